@@ -107,16 +107,13 @@ def _stored_task(file: Location) -> tuple[CsjTask, ClipConfig]:
     """With its heads: from a pretrain node's checkpoint, or the newest beside its encoder."""
     from pydantic import TypeAdapter
 
-    from csj_ray.methods.csj.task import CsjTask
-    from csj_ray.models.tensor_file import read_tensors
-    from csj_ray.models.weights import Weights, load_strictly
+    from csj_ray.methods.csj.trained import last_checkpoint, trained_task
+    from csj_ray.models.weights import Weights
     from csj_ray.orchestration.store import read_result
-    from csj_ray.training.checkpoints import Checkpoints
 
     is_checkpoint = file.parent.name == "checkpoints"
     node = file.parent.parent if is_checkpoint else file.parent
-    result, checkpoints = read_result(node), Checkpoints(node / "checkpoints", 0, {})
-    if not result or result["kind"] != "pretrain" or not checkpoints.steps():
+    if not (result := read_result(node)) or result["kind"] != "pretrain":
         raise UserError(
             f"{file} is not in a finished pretrain node with its checkpoints, which hold LCCD's "
             "head; name such a node or its run's output."
@@ -124,12 +121,8 @@ def _stored_task(file: Location) -> tuple[CsjTask, ClipConfig]:
     config = TypeAdapter(CsjConfig).validate_python(result["config"]["csj"])
     if "lccd" not in config.tasks:
         raise UserError(f"{node} learnt {', '.join(config.tasks)}; choose a node that had lccd.")
-    checkpoint = file if is_checkpoint else checkpoints.file(checkpoints.steps()[0])
-    weights, (tensors, _) = Weights.read(checkpoint), read_tensors(checkpoint)
-    task = CsjTask(weights.backbone(), config, weights.clip)
-    learnt = {name: value for name, value in tensors.items() if not name.startswith("optimizer.")}
-    load_strictly(task, learnt, str(checkpoint))
-    return task, weights.clip
+    checkpoint = file if is_checkpoint else last_checkpoint(node)
+    return trained_task(checkpoint, config), Weights.read(checkpoint).clip
 
 
 def _timeline(args: argparse.Namespace) -> Image:

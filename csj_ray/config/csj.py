@@ -48,6 +48,7 @@ class CsjConfig:
     curriculum: bool = True
     adaptive_weights: bool = True
     flat_threshold: float = between(3.0, 0)  # grey levels of deviation below which an axis is flat
+    still: bool = False  # a check for shortcuts: clips repeat one frame, so time has no order
     dropout: float = between(0.5, 0, 0.99)
     jitter: JitterConfig = field(default_factory=JitterConfig)
     lccd: LccdConfig = field(default_factory=LccdConfig)

@@ -19,13 +19,12 @@ from csj_ray.parallel import Mapper
 from csj_ray.sampling.footage import Footage
 from csj_ray.sampling.labelled import labelled_sample
 from csj_ray.sampling.plan import Plan
-from csj_ray.sampling.stream import Draw, Sample, SampleStream
+from csj_ray.sampling.stream import Draw, Sample, SampleStream, samples_in_a_task
 from csj_ray.training.loop import Training
 from csj_ray.training.step import to_device
 from csj_ray.training.task import Task
 from csj_ray.training.worker import Worker
 
-BYTES_IN_A_TASK = 20_000_000  # of clips, from one CPU worker at a time
 CALIBRATION = Schedule(max_steps=16, batch=16)
 
 
@@ -58,10 +57,8 @@ def some_clips(job: Job, worker: Worker, footage: Footage) -> Iterator[Tensor]:
 def sample_stream(
     job: Job, worker: Worker, footage: Footage, schedule: Schedule, make: Callable[[Draw], Sample]
 ) -> SampleStream:
-    clip = job.config.clip
-    per_task = min(max(BYTES_IN_A_TASK // (3 * clip.frames * clip.size**2), 8), 256)
     plan = Plan(job.config.seed, len(footage), schedule)
-    return SampleStream(footage, plan, make, per_task, worker.skip)
+    return SampleStream(footage, plan, make, samples_in_a_task(job.config.clip), worker.skip)
 
 
 def train(

@@ -20,12 +20,15 @@ def _common(config: Config) -> dict[str, Any]:
     }
 
 
-def _pretraining(config: Config) -> dict[str, Any]:
+def _jigsaw(config: Config) -> dict[str, Any]:
     csj = asdict(config.csj)
     csj |= {"tasks": sorted(set(config.csj.tasks)), "grid": config.csj.grid_of(config.clip)}
     unused = {"piece", "lccd", "cspc", "clsc", "ccmr", "contrast"} - set(config.csj.tasks)
-    csj = {name: value for name, value in csj.items() if name not in unused}
-    settings = _common(config) | {"train": schedule_settings(config.train), "csj": csj}
+    return _common(config) | {"csj": {k: value for k, value in csj.items() if k not in unused}}
+
+
+def _pretraining(config: Config) -> dict[str, Any]:
+    settings = _jigsaw(config) | {"train": schedule_settings(config.train)}
     # On validation videos the monitor is more than a log: settings are chosen by it.
     return settings | {"monitor": config.evaluate_on == "validation" and config.monitor.videos}
 
@@ -87,6 +90,14 @@ KINDS = {
         takes_weights=False,
         gives_weights=True,
         cost=7.0,
+    ),
+    "puzzles": Kind(
+        version=1,
+        run="csj_ray.nodes.puzzles:run",
+        decides=_jigsaw,
+        videos="csj_ray.nodes.splits:unseen_videos",
+        reads=("pretrain",),
+        takes_weights=False,
     ),
     "finetune": Kind(
         version=1,

@@ -17,6 +17,13 @@ def unlabelled_videos(dataset: Dataset, config: Config) -> tuple[VideoTable]:
     return (videos,)
 
 
+def unseen_videos(dataset: Dataset, config: Config) -> tuple[VideoTable]:
+    """Videos that pretraining leaves out. Validation ones need no labels."""
+    if config.evaluate_on == "test":
+        return (dataset.scored_videos(),)
+    return (dataset.videos("train").hold_out(config.validation_share)[1],)
+
+
 def labelled_videos(dataset: Dataset, config: Config) -> tuple[VideoTable, VideoTable]:
     """The videos to train on, and those to score."""
     videos = dataset.videos("train")

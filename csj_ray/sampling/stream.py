@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from csj_ray.config.network import ClipConfig
 from csj_ray.datasets import Problem
 from csj_ray.errors import UserError
 from csj_ray.parallel import Mapper
@@ -19,6 +20,11 @@ from csj_ray.video import BrokenVideo, Video
 Sample = Mapping[str, NDArray[Any]]
 
 MOST_SPARES = 20  # broken videos in a row, after which the dataset is given up
+BYTES_IN_A_TASK = 20_000_000  # of clips, from one CPU worker at a time
+
+
+def samples_in_a_task(clip: ClipConfig) -> int:
+    return min(max(BYTES_IN_A_TASK // (3 * clip.frames * clip.size**2), 8), 256)
 
 
 class Draw(NamedTuple):

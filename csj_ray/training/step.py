@@ -12,7 +12,7 @@ from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from csj_ray.config.training import Schedule
-from csj_ray.training.task import Batch, Ratio, Task
+from csj_ray.training.task import Batch, Measures, Ratio, Task
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -24,6 +24,19 @@ def autocast(device: torch.device, precision: str) -> AbstractContextManager[Any
 def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     tensor = torch.from_numpy(array)
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+
+
+def on_device(arrays: Arrays, device: torch.device) -> Batch:
+    return {name: to_device(array, device) for name, array in arrays.items()}
+
+
+def tallied(loss: Tensor, measures: Measures) -> dict[str, Tensor]:
+    """Each as (total, count), so that they can be summed."""
+    pairs = {
+        name: value if isinstance(value, Ratio) else (value, torch.ones_like(value))
+        for name, value in {"loss": loss, **measures}.items()
+    }
+    return {name: torch.stack(list(pair)).detach().float() for name, pair in pairs.items()}
 
 
 class Stepper:
@@ -54,14 +67,13 @@ class Stepper:
         sums: dict[str, Tensor] = {}
         for index, (seed, arrays) in enumerate(zip(seeds, micro_batches, strict=False)):
             self._seed_dropout(seed)
-            batch: Batch = {name: to_device(array, self.device) for name, array in arrays.items()}
+            batch = on_device(arrays, self.device)
             with self._exchanging_gradients(index == len(seeds) - 1):
                 with autocast(self.device, self.precision):
                     loss, measures = self.network(batch)
                 (loss / len(seeds)).backward()
-            for name, value in {"loss": loss, **measures}.items():
-                pair = value if isinstance(value, Ratio) else (value, torch.ones_like(value))
-                sums[name] = torch.stack(list(pair)).detach().float() + sums.get(name, 0)
+            for name, pair in tallied(loss, measures).items():
+                sums[name] = pair + sums.get(name, 0)
         for group in self.optimizer.param_groups:
             group["lr"] = self.lr_at(step) * group.get("lr_factor", 1)
         self.optimizer.step()

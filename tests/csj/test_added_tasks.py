@@ -18,7 +18,6 @@ from csj_ray.methods.csj.task import CsjTask
 from csj_ray.models.r2d3d import R2D3D
 from csj_ray.training.step import collate
 from tests.csj import brute_force
-from tests.running import PRETRAIN, run
 
 
 def tensors(samples):
@@ -85,8 +84,3 @@ def test_they_use_all_weights_and_leave_the_papers_losses_alone(tasks, frame_sta
     )
     puzzles = {name: tensor[: 2 if "contrast" in tasks else 5] for name, tensor in batch.items()}
     torch.testing.assert_close(measures[f"loss/{tasks[0]}"], plain(puzzles)[1][f"loss/{tasks[0]}"])
-
-
-def test_small_plus_runs(tmp_path):
-    words = ["small_plus", *PRETRAIN[1:], "train.max_steps=2", "only=pretrain"]
-    assert {"loss/match", "loss/contrast"} <= run(tmp_path, *words)["pretrain"]["metrics"].keys()

@@ -17,7 +17,7 @@ from csj_ray.orchestration.store import Store
 from csj_ray.storage import Location, user_cache
 
 DOWNSTREAM = {"finetune", "probe", "retrieval", "segmentation"}
-TRAINED = {"pretrain", *DOWNSTREAM}
+TRAINED = {"pretrain", "puzzles", *DOWNSTREAM}
 ALL = {"cache", *TRAINED}
 SSFA = {"ssfa", "transfer", "pixels"}
 IMAGES = {"sequences", *SSFA}
@@ -92,6 +92,7 @@ def keys(toy, tmp_path_factory):
     recipe = tmp_path_factory.mktemp("keys") / "all.yaml"
     children = "".join(f"  {kind}: {{kind: {kind}, parents: [pretrain]}}\n" for kind in DOWNSTREAM)
     children += (
+        "  puzzles: {kind: puzzles, parents: [pretrain]}\n"
         "  sequences: {kind: sequences}\n"
         "  ssfa: {kind: ssfa, parents: [sequences]}\n"
         "  transfer: {kind: transfer, parents: [ssfa]}\n"
@@ -149,9 +150,7 @@ def test_the_videos_decide_and_not_their_folder(keys, before, toy_copy):
     test, *_, train = sorted(toy_copy.glob("UCF-101/Up/*"))
     other = next(toy_copy.glob("UCF-101/Down/*g11*"))
     shutil.copy(other, test)
-    assert (
-        changed(before, keys(root=toy_copy)) == {"cache", "finetune", "probe", "retrieval"} | IMAGES
-    )
+    assert changed(before, keys(root=toy_copy)) == ALL - {"pretrain", "segmentation"} | IMAGES
     shutil.copy(other, train)
     assert changed(before, keys(root=toy_copy)) == ALL | IMAGES
 

@@ -3,6 +3,7 @@ defaults: [scale/small, _self_]
 nodes:
   cache: {kind: cache}
   pretrain: {kind: pretrain, parents: [cache]}
+  puzzles: {kind: puzzles, parents: [pretrain]}
   retrieval: {kind: retrieval, parents: [pretrain]}
   probe: {kind: probe, parents: [pretrain]}
   finetune: {kind: finetune, parents: [pretrain]}

@@ -13,6 +13,8 @@ from csj_ray.sampling.stream import Draw, Sample
 def jigsaw_sample(clip: ClipConfig, config: CsjConfig, draw: Draw) -> Sample:
     rng = draw.rng()
     frames = random_clip(draw.video, clip, rng)
+    if config.still:
+        frames = np.repeat(frames[:1], clip.frames, axis=0)
     sample = make_jigsaw(frames, config, config.grid_of(clip), draw.progress, rng)
     if "contrast" in config.tasks:
         sample["second"] = random_clip(draw.video, clip, rng)

@@ -1,0 +1,27 @@
+"""Brings back a pretrained network with its heads, which only checkpoints hold."""
+
+from csj_ray.config.csj import CsjConfig
+from csj_ray.errors import UserError
+from csj_ray.methods.csj.task import CsjTask
+from csj_ray.models.tensor_file import read_tensors
+from csj_ray.models.weights import Weights, load_strictly
+from csj_ray.storage import Location
+from csj_ray.training.checkpoints import Checkpoints
+
+
+def last_checkpoint(node: Location) -> Location:
+    checkpoints = Checkpoints(node / "checkpoints", 0, {})
+    if not (steps := checkpoints.steps()):
+        raise UserError(
+            f"{node} no longer has its checkpoints, which hold the tasks' heads; put them back, "
+            "or delete that folder and run its recipe again."
+        )
+    return checkpoints.file(steps[0])
+
+
+def trained_task(checkpoint: Location, config: CsjConfig) -> CsjTask:
+    weights, (tensors, _) = Weights.read(checkpoint), read_tensors(checkpoint)
+    task = CsjTask(weights.backbone(), config, weights.clip)
+    learnt = {name: value for name, value in tensors.items() if not name.startswith("optimizer.")}
+    load_strictly(task, learnt, str(checkpoint))
+    return task.eval()

@@ -1,0 +1,44 @@
+"""The `puzzles` node: how well a pretrained network does its tasks on unseen videos."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import torch
+
+from csj_ray.config.training import Schedule
+from csj_ray.methods.csj.sample import jigsaw_sample
+from csj_ray.methods.csj.trained import last_checkpoint, trained_task
+from csj_ray.nodes.common import sample_stream
+from csj_ray.nodes.job import Job, Metrics
+from csj_ray.nodes.splits import footage, unseen_videos
+from csj_ray.training.meter import Meter
+from csj_ray.training.step import autocast, collate, on_device, tallied
+from csj_ray.training.worker import Worker
+
+CLIPS_PER_VIDEO, MOST_CLIPS, CLIPS_AT_ONCE = 2, 4096, 8
+
+
+@torch.no_grad()
+def run(job: Job, worker: Worker) -> Metrics:
+    (videos,) = footage(job, *unseen_videos(job.data, job.config))
+    csj = job.config.csj
+    csj = replace(csj, curriculum=False, contrast=replace(csj.contrast, puzzle_share=1))
+    task = trained_task(last_checkpoint(job.inputs["pretrain"]), csj).to(worker.device)
+    steps = math.ceil(min(CLIPS_PER_VIDEO * len(videos), MOST_CLIPS) / CLIPS_AT_ONCE)
+    schedule = Schedule(max_steps=steps, batch=CLIPS_AT_ONCE)
+    make = partial(jigsaw_sample, job.config.clip, csj)
+    stream = sample_stream(job, worker, videos, schedule, make)
+    samples = stream.samples(range(steps), range(CLIPS_AT_ONCE), worker.mapper)
+
+    meter = Meter(worker, CLIPS_AT_ONCE)
+    for step in range(steps):
+        worker.journal.advance("solving", step, steps)
+        batch = on_device(collate(list(islice(samples, CLIPS_AT_ONCE))), worker.device)
+        with autocast(worker.device, worker.precision):
+            meter.add(tallied(*task(batch)))
+    # The contrast loss depends on the size of a batch, which is not training's here.
+    kept = {k: v for k, v in meter.row().items() if k.startswith(("cspc/", "loss/"))}
+    kept.pop("loss/contrast", None)
+    return kept | {"clips": steps * CLIPS_AT_ONCE}
