@@ -13,21 +13,30 @@ from csj_ray.storage import Location, check_format
 _ENTRY = b"csj_ray"  # of the schema's metadata
 
 
+def stamp(version: int, **about: Any) -> dict[bytes, str]:
+    """The metadata for a file's schema."""
+    return {_ENTRY: json.dumps({"format_version": version, **about})}
+
+
+def read_stamp(schema: pa.Schema, version: int, file: Location) -> dict[str, Any]:
+    """What `stamp` was told besides the version. A KeyError means that the file has no stamp."""
+    about: dict[str, Any] = json.loads((schema.metadata or {})[_ENTRY])
+    check_format(about.pop("format_version"), version, file)
+    return about
+
+
 def write_table(file: Location, columns: Mapping[str, Any], version: int, **about: Any) -> None:
-    metadata = {_ENTRY: json.dumps({"format_version": version, **about})}
     with file.create() as out:
-        pq.write_table(pa.table(dict(columns), metadata=metadata), out)
+        pq.write_table(pa.table(dict(columns), metadata=stamp(version, **about)), out)
 
 
 def read_table(file: Location, version: int) -> tuple[pa.Table, dict[str, Any]]:
     try:
         with file.open() as opened:
             table = pq.read_table(opened)
-        about = json.loads((table.schema.metadata or {})[_ENTRY])
+        return table, read_stamp(table.schema, version, file)
     except (pa.ArrowInvalid, KeyError) as error:
         raise UserError(f"{file} is not a Parquet file that csj-ray wrote.") from error
-    check_format(about["format_version"], version, file)
-    return table, about
 
 
 def rows_of(matrix: Any) -> pa.Array:

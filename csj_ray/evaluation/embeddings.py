@@ -1,6 +1,5 @@
 """A Parquet file with a feature for each video of a folder, written and searched in pieces."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from itertools import chain, islice
@@ -16,8 +15,8 @@ from csj_ray.evaluation.encoder import Encoder, Views
 from csj_ray.evaluation.retrieval import nearest
 from csj_ray.evaluation.threads import map_on_threads
 from csj_ray.sampling.views import Unreadable
-from csj_ray.storage import Location, check_format
-from csj_ray.tables import rows_of
+from csj_ray.storage import Location
+from csj_ray.tables import read_stamp, rows_of, stamp
 
 FORMAT_VERSION = 1
 ROWS_AT_ONCE = 4096
@@ -53,8 +52,7 @@ def embed_videos(
 
 def write_embeddings(file: Location, rows: Iterable[tuple[str, Feature]], origin: Origin) -> int:
     """Returns the number of rows."""
-    about = {"csj_ray": json.dumps({"format_version": FORMAT_VERSION, **asdict(origin)})}
-    batches = _batches(iter(rows), about)
+    batches = _batches(iter(rows), stamp(FORMAT_VERSION, **asdict(origin)))
     if (first := next(batches, None)) is None:
         raise UserError(f"No video in {origin.root} decodes; check them with `csj scan`.")
     count = 0
@@ -70,9 +68,7 @@ def write_embeddings(file: Location, rows: Iterable[tuple[str, Feature]], origin
 def read_origin(file: Location) -> Origin:
     try:
         with file.open() as opened:
-            about = json.loads((pq.read_schema(opened).metadata or {})[b"csj_ray"])
-        check_format(about.pop("format_version"), FORMAT_VERSION, file)
-        return Origin(**about)
+            return Origin(**read_stamp(pq.read_schema(opened), FORMAT_VERSION, file))
     except (pa.ArrowInvalid, FileNotFoundError, KeyError, TypeError) as error:
         raise UserError(f"{file} is not a file of features; write one with `csj embed`.") from error
 
@@ -91,7 +87,7 @@ def search(file: Location, query: Feature, count: int) -> list[tuple[str, float]
 
 
 def _batches(
-    rows: Iterator[tuple[str, Feature]], about: dict[str, str]
+    rows: Iterator[tuple[str, Feature]], about: dict[bytes, str]
 ) -> Iterator[pa.RecordBatch]:
     while some := list(islice(rows, ROWS_AT_ONCE)):
         names, features = zip(*some, strict=True)
