@@ -5,9 +5,10 @@ import os
 import secrets
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 from unittest import mock
 
@@ -15,7 +16,9 @@ from csj_ray.errors import UserError
 from csj_ray.orchestration.resources import usable_cores
 from csj_ray.parallel import Item, Mapper, Result
 
-SECONDS_BEFORE_RAY = 15  # of scanning or decoding in this process; Ray takes some ten to start
+SECONDS_TO_START_RAY = 10  # about, with its workers
+SECONDS_TO_JUDGE = 2  # of work in this process, from which the rest of a job is estimated
+ITEMS_IN_SIGHT = 256  # of a job, for that estimate
 
 # One progress bar of ours stands for all of Ray's output, and results are in our own store.
 QUIET = {
@@ -89,18 +92,28 @@ class Session:
             ray.shutdown()
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """A `Mapper` that works in this process until the job proves large."""
-        rest, deadline = iter(items), time.monotonic() + SECONDS_BEFORE_RAY
-        may_share = self.runtime == "cluster" or (self.runtime == "local" and usable_cores() > 1)
-        for item in rest:
-            if may_share and time.monotonic() > deadline:
+        """A `Mapper` that works in this process, unless Ray would finish the job sooner."""
+        rest, start = iter(items), time.monotonic()
+        ahead, done = deque(islice(rest, ITEMS_IN_SIGHT)), 0
+        while ahead:
+            spent = time.monotonic() - start
+            if spent > SECONDS_TO_JUDGE and self._is_worth_sharing(
+                spent / max(done, 1) * len(ahead)
+            ):
                 self.start()
                 from csj_ray.orchestration.streams import RayMapper, cluster_cpus
 
                 tasks = usable_cores() if self.runtime == "local" else max(cluster_cpus(), 1)
-                yield from RayMapper(tasks)(function, chain([item], rest))
+                yield from RayMapper(tasks)(function, chain(ahead, rest))
                 return
-            yield function(item)
+            yield function(ahead.popleft())
+            ahead.extend(islice(rest, 1))
+            done += 1
+
+    def _is_worth_sharing(self, seconds: float) -> bool:
+        """`seconds` is what the work would take in this process."""
+        share_saved = {"debug": 0, "local": 1 - 1 / usable_cores(), "cluster": 1}[self.runtime]
+        return seconds * share_saved > (1 if self._started else SECONDS_TO_START_RAY)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import math
 import shutil
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -21,6 +21,8 @@ from csj_ray.video.resampling import frame_size
 from csj_ray.video.shards import Index, load_index, read_contents, shard_for, write_shard
 
 _JPEG_HEADER_BYTES = 640
+# A shard is one task, so a small dataset gets small ones, to keep many cores busy.
+_FEWEST_SHARDS, _SMALLEST_SHARD_BYTES = 64, 8_000_000
 
 
 @dataclass(frozen=True)
@@ -103,12 +105,14 @@ class FrameCache:
                     f"has {_in_words(free)} free; make room, or put the cache elsewhere."
                 )
 
-    def _groups(self, todo: Iterable[Part]) -> Iterator[list[Part]]:
+    def _groups(self, todo: Collection[Part]) -> Iterator[list[Part]]:
+        share = max(sum(map(self._estimate, todo)) / _FEWEST_SHARDS, _SMALLEST_SHARD_BYTES)
+        limit = min(share, parts.SHARD_PIXELS * BYTES_PER_PIXEL)
         group: list[Part] = []
         size = 0.0
         for part in todo:
             more = self._estimate(part)
-            if group and size + more > parts.SHARD_PIXELS * BYTES_PER_PIXEL:
+            if group and size + more > limit:
                 yield group
                 group, size = [], 0
             group.append(part)
