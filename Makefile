@@ -22,7 +22,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# torchcodec needs another torch than ours, and FFmpeg's libraries from the system.
+# torchcodec and torchvision need another torch than ours, and torchcodec FFmpeg's libraries from the system.
 bench-install: install
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement benchmarks/peers.txt

@@ -1,35 +1,48 @@
-"""Runs ours and a baseline in turn, and prints their costs and the ratio; higher is better."""
+"""Runs ours and a baseline in turn, and prints their medians and the ratio; higher is better."""
 
 import argparse
 import json
 import os
 import sys
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
-NEEDS_DATA = {"step": False, "ssfa": False, "decoding": True, "evaluation": True}
+from benchmarks import peers
+
+# Each one's function, whether it needs real videos, and whether it needs the peers.
+BENCHMARKS = {
+    "step": ("step:measure", False, False),
+    "samples": ("samples:measure", True, True),
+    "end_to_end": ("training:end_to_end", True, True),
+    "ray_overhead": ("training:ray_overhead", True, False),
+    "step_r34": ("step:measure_r34", False, False),
+    "decoding": ("decoding:measure", True, True),
+    "evaluation": ("evaluation:measure", True, False),
+    "ssfa": ("ssfa:measure", False, False),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NEEDS_DATA)}")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the rows here too")
     args, data, rows = parser.parse_args(), os.environ.get("CSJ_REAL_DATA"), {}
-    if unknown := set(args.names) - NEEDS_DATA.keys():
+    if unknown := set(args.names) - BENCHMARKS.keys():
         parser.error(f"there is no benchmark '{min(unknown)}'")
-    for name in args.names or NEEDS_DATA:
-        if NEEDS_DATA[name] and not data:
+    for name in args.names or BENCHMARKS:
+        function, needs_data, needs_peers = BENCHMARKS[name]
+        if needs_data and not data:
             print(f"{name}: skipped, since CSJ_REAL_DATA is not set", file=sys.stderr)
-        elif name == "decoding" and not Path(__file__).parent.with_name(".venv-peers").exists():
+        elif needs_peers and not peers.PYTHON.exists():
             print(f"{name}: skipped; `make bench-install` sets up its peers", file=sys.stderr)
         else:
-            measure = import_module(f"benchmarks.{name}").measure
-            for title, row in (measure(Path(data)) if NEEDS_DATA[name] else measure()).items():
+            measure = resolve_name(f"benchmarks.{function}")
+            for title, row in (measure(Path(data).resolve()) if needs_data else measure()).items():
                 rows[title] = row
                 costs = f"ours {row['ours']:<9.4g} baseline {row['baseline']:<9.4g}"
                 print(f"{title:36} {costs} {row['ratio']:.2f}x", flush=True)
-    if args.json:
-        args.json.write_text(json.dumps(rows, indent=1))
+            if args.json:
+                args.json.write_text(json.dumps(rows, indent=1))
 
 
 if __name__ == "__main__":

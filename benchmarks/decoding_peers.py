@@ -1,10 +1,5 @@
-"""Times torchcodec and decord for `benchmarks.decoding`, in their own environment.
+"""Times torchcodec and decord for `benchmarks.decoding`, among the peers."""
 
-Each line of input is a JSON job, and each line of output its CPU seconds under every setting.
-"""
-
-import json
-import sys
 import time
 from functools import partial
 
@@ -40,19 +35,13 @@ SETTINGS = {"decord": decord_scaling} | {
 }
 
 
-def main():
+def seconds(path, clips, size):
+    """Of CPU, under every setting."""
     torch.set_num_threads(1)
-    for line in sys.stdin:
-        job = json.loads(line)
-        seconds = {}
-        for name, read in SETTINGS.items():
-            start = time.process_time()
-            for indices in job["clips"]:
-                frames = read(job["path"], indices, job["size"])
-                assert tuple(frames.shape) == (len(indices), *job["size"], 3)
-            seconds[name] = time.process_time() - start
-        print(json.dumps(seconds), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    taken = {}
+    for name, read in SETTINGS.items():
+        start = time.process_time()
+        for indices in clips:
+            assert tuple(read(path, indices, size).shape) == (len(indices), *size, 3)
+        taken[name] = time.process_time() - start
+    return taken

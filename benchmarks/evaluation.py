@@ -1,7 +1,5 @@
 """Ten-crop testing beside a version that decodes for each crop, and retrieval's memory."""
 
-import json
-import os
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -12,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks.originals import originals
 from benchmarks.timing import Row, compare, median_seconds
 from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.evaluation.encoder import Encoder, Views
 from csj_ray.evaluation.retrieval import nearest
 from csj_ray.models.r2d3d import R2D3D
 from csj_ray.sampling.clips import covering_windows, crop_corners, frame_spec
-from csj_ray.storage import Location
-from csj_ray.video import Video, load_frames, probe
+from csj_ray.video import Video, load_frames
 
 
 @torch.no_grad()
@@ -46,8 +44,8 @@ def measure(data: Path) -> dict[str, Row]:
         {},
     )
     for name in ("ucf101", "kinetics400"):
-        files = [Location.of(file) for file in sorted((data / "originals" / name).glob("*/*"))]
-        videos = [Video(file, probe(file)) for file in files[:: len(files) // 3]]
+        table = originals(data, name)
+        videos = table.videos(range(0, len(table), len(table) // 3))
         rivals = {
             "ours": partial(_at_once, encoder, videos),
             "baseline": partial(_crop_by_crop, encoder, videos),
@@ -69,4 +67,3 @@ def large_retrieval() -> dict[str, float]:
 if __name__ == "__main__":
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
         print("10,000 x 250,000 retrieval:", fresh.submit(large_retrieval).result())
-    print(json.dumps(measure(Path(os.environ["CSJ_REAL_DATA"])), indent=1))

@@ -1,21 +1,18 @@
 """What orchestration costs: planning a large graph, and each one-worker node through Ray Tune."""
 
 import json
-import subprocess
-import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
+
+from benchmarks.command import csj
+from benchmarks.timing import seconds_of
 
 TINY = ["scale=toy", "model.width=4", "monitor.videos=0", "train.max_steps=1"]
 
 
 def _seconds(*words: str) -> float:
-    start = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", "csj_ray", "run", *words], check=True, capture_output=True
-    )
-    return time.perf_counter() - start
+    return seconds_of(partial(csj, "run", *words))
 
 
 def _chain(folder: Path, length: int, runtime: str) -> float:

@@ -3,8 +3,6 @@
 It is the baseline of the step benchmark, and the tests hold the fast path equal to it.
 """
 
-from itertools import product
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -101,13 +99,10 @@ class PlainCsj(CsjTask):
 
 def nine_clips(raw: Tensor, jittered: Tensor, orders: list[Tensor]) -> Tensor:
     """Two (3, T, H, W) versions of a clip, and each axis's (2, n) orders, to (9, 3, T, H, W)."""
-    clips = []
-    for choice in product((0, 1), repeat=3):
-        clip = jittered
-        for axis, (order, row) in enumerate(zip(orders, choice, strict=True), start=1):
-            pieces = clip.chunk(order.shape[1], axis)
-            clip = torch.cat([pieces[piece] for piece in order[row]], axis)
-        clips.append(clip)
+    clips = [jittered]
+    for axis, order in enumerate(orders, start=1):
+        sources = torch.arange(raw.shape[axis]).view(order.shape[1], -1)[order].flatten(1)
+        clips = [clip.index_select(axis, row) for clip in clips for row in sources]
     return torch.stack([*clips, raw])
 
 

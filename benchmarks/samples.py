@@ -1,66 +1,97 @@
-"""What a paper-size CSJ sample costs from the frame cache, and whether memory stays flat.
+"""The CPU time of a training-ready CSJ sample through Ray Data, beside the plain loader's.
 
-python -m benchmarks.samples ROOT
+Each side is charged for all its processes. Ours leaves jitter and shuffling to the device, and the
+step benchmark pays for them.
 """
 
-import sys
-import time
 from collections import deque
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import closing, suppress
 from functools import partial
-from itertools import islice
+from itertools import count
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
 
 import psutil
 
+from benchmarks import peers
+from benchmarks.originals import counted, originals
+from benchmarks.timing import Row, compare, medians
 from csj_ray.config.csj import CsjConfig
-from csj_ray.config.data import DataConfig
 from csj_ray.config.network import ClipConfig
 from csj_ray.config.training import Schedule
-from csj_ray.datasets import open_dataset
+from csj_ray.datasets import VideoTable
 from csj_ray.methods.csj.sample import jigsaw_sample
 from csj_ray.orchestration.session import Session
 from csj_ray.sampling.clips import frame_spec
 from csj_ray.sampling.footage import Footage
 from csj_ray.sampling.plan import Plan
-from csj_ray.sampling.stream import SampleStream
-from csj_ray.storage import user_cache
+from csj_ray.sampling.stream import SampleStream, samples_in_a_task
+from csj_ray.storage import Location
 from csj_ray.video import FrameCache
 
-CLIPS, PARTS, PER_TASK = 20_000, 5, 33
+CLIP = ClipConfig(stretch_to=171, fps=None)
+# Samples in a turn, which lasts some seconds.
+TURNS = {
+    "ucf101": {"cold": 270, "cached": 540, "baseline": 54},
+    "hmdb51": {"cold": 264, "cached": 540, "baseline": 48},
+    "kinetics400": {"cold": 36, "cached": 540, "baseline": 24},
+}
+_SEEDS = count()
 
 
-def _family() -> list[psutil.Process]:
-    return [psutil.Process(), *psutil.Process().children(recursive=True)]
+def _cpu_seconds(root: psutil.Process) -> float:
+    """Of a process and all its descendants."""
+    total = 0.0
+    for process in [root, *root.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
 
 
-def main(root: str) -> None:
-    clip = ClipConfig(stretch_to=171, fps=None)
-    with closing(Session("local")) as session:
-        from csj_ray.orchestration.streams import RayMapper
-
-        table = open_dataset(DataConfig(root, "folder"), user_cache()).videos("train")
-        cache = FrameCache(user_cache(), frame_spec(clip))
-        cache.build(table.videos(range(len(table))))
-        plan = Plan(0, len(table), Schedule(max_steps=CLIPS, batch=1, micro_batch=1))
-        make = partial(jigsaw_sample, clip, CsjConfig())
-        stream = SampleStream(Footage(table, cache), plan, make, PER_TASK, print)
-
-        start = time.process_time()
-        deque(stream.samples(range(1000), range(1), map), 0)
-        print(f"In one process: {time.process_time() - start:.2f} ms of CPU a sample")
-
-        session.start()
-        samples = stream.samples(range(CLIPS), range(1), RayMapper(1))
-        for part in range(1, PARTS + 1):
-            start = sum(psutil.cpu_times()) - psutil.cpu_times().idle
-            deque(islice(samples, CLIPS // PARTS), 0)
-            busy = sum(psutil.cpu_times()) - psutil.cpu_times().idle - start
-            memory = sum(process.memory_full_info().pss for process in _family()) / 1e9
-            print(
-                f"Through Ray Data, to {part * CLIPS // PARTS:,} samples: "
-                f"{1000 * busy * PARTS / CLIPS:.2f} ms of the machine's CPU each, {memory:.2f} GB"
-            )
+def _cost(work: Callable[[], object], root: psutil.Process, samples: int) -> float:
+    """Milliseconds a sample."""
+    start = _cpu_seconds(root)
+    work()
+    return 1000 * (_cpu_seconds(root) - start) / samples
 
 
-if __name__ == "__main__":
-    main(sys.argv[1])
+def _load(footage: Footage, samples: int) -> None:
+    from csj_ray.orchestration.streams import RayMapper  # not before the session sets Ray up
+
+    plan = Plan(next(_SEEDS), len(footage), Schedule(max_steps=samples, batch=1))
+    make = partial(jigsaw_sample, CLIP, CsjConfig())
+    stream = SampleStream(footage, plan, make, samples_in_a_task(CLIP), print)
+    deque(stream.samples(range(samples), range(1), RayMapper(1)), 0)
+
+
+def _race(table: VideoTable, cache: FrameCache, turn: dict[str, int], peer: peers.Peers) -> Row:
+    cache.build(table.videos(range(len(table))), say=lambda _: None)
+    ours, theirs = psutil.Process(), psutil.Process(peer.process.pid)
+    plain = partial(peer, "plain_loader:load", videos=counted(table), count=turn["baseline"])
+    rivals = {
+        "cold": (partial(_load, Footage(table), turn["cold"]), ours),
+        "cached": (partial(_load, Footage(table, cache), turn["cached"]), ours),
+        "baseline": (plain, theirs),
+    }
+    return medians({name: partial(_cost, *rivals[name], turn[name]) for name in rivals}, 3, 1)
+
+
+def measure(data: Path) -> dict[str, Row]:
+    """Milliseconds a sample: over all files alike, and for each dataset."""
+    tables = {name: originals(data, name) for name in TURNS}
+    with TemporaryDirectory() as scratch, peers.started() as peer, closing(Session("local")) as ray:
+        ray.start()
+        cache = FrameCache(Location.of(scratch), frame_spec(CLIP))
+        costs = {name: _race(tables[name], cache, TURNS[name], peer) for name in TURNS}
+    files, rows = [len(table) for table in tables.values()], {}
+    for way in ("cold", "cached"):
+        means = (
+            fmean([each[side] for each in costs.values()], files) for side in (way, "baseline")
+        )
+        rows[f"sample_{way}"] = compare(*means)
+        rows |= {
+            f"sample_{way}_{name}": compare(c[way], c["baseline"]) for name, c in costs.items()
+        }
+    return rows

@@ -1,17 +1,14 @@
-"""Peak memory of segmenting a short and a long video, and the time to score many videos."""
+"""Peak memory of segmenting one long video: python -m benchmarks.segmentation MINUTES"""
 
-import argparse
 import resource
-import subprocess
 import sys
-import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
 
 from csj_ray.datasets import toy
-from csj_ray.datasets.frame_labels import Runs, write_ground_truth, write_prediction
 from csj_ray.storage import Location
 
 
@@ -50,26 +47,6 @@ def memory(folder: Path, minutes: int) -> None:
     print(f"{segments[-1].end:.0f} s of video: {peak:.0f} MiB at the peak")
 
 
-def scoring(folder: Path, videos: int) -> None:
-    rng, classes, frames = np.random.default_rng(0), [f"action_{n}" for n in range(48)], 10_000
-
-    def random_runs(count: int) -> Runs:
-        lengths = rng.multinomial(frames, rng.dirichlet(np.ones(count)))
-        return Runs.of(rng.choice(classes, count).tolist(), lengths.tolist())
-
-    for video in range(videos):
-        write_ground_truth(Location.of(folder / f"true/{video}.txt"), random_runs(20))
-        write_prediction(Location.of(folder / f"predicted/{video}"), random_runs(40))
-    command = ["score-segments", folder / "predicted", folder / "true"]
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "csj_ray", *command], check=True)
-    print(f"{videos} videos of {frames} frames: {time.perf_counter() - start:.1f} s")
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["memory", "scoring"])
-    parser.add_argument("amount", type=int, help="minutes of video, or videos to score")
-    parser.add_argument("folder", type=Path, help="an existing one, for the generated files")
-    args = parser.parse_args()
-    {"memory": memory, "scoring": scoring}[args.what](args.folder, args.amount)
+    with TemporaryDirectory() as scratch:
+        memory(Path(scratch), int(sys.argv[1]))

@@ -4,7 +4,6 @@ Each rival has a process of its own, so that the baseline is free of our allocat
 they take turns. The baseline is handed its nine clips ready made; our step includes making them.
 """
 
-import argparse
 import json
 import multiprocessing
 import resource
@@ -15,9 +14,10 @@ from functools import cache, partial
 
 import numpy as np
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.plain_csj import PlainCsj, with_nine_clips
-from benchmarks.timing import Row, compare, median_seconds
+from benchmarks.timing import Row, compare, compare_rates, median_seconds, medians, seconds_of
 from csj_ray.config.csj import CsjConfig
 from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.config.training import Schedule
@@ -29,6 +29,7 @@ from csj_ray.training.step import Arrays, Stepper, collate
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 LAYOUTS = ("contiguous_format", "channels_last_3d")
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
 
 @dataclass(frozen=True)
@@ -73,45 +74,80 @@ def _step(rival: Rival) -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
+def _process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
 def _race(rivals: dict[str, Rival], rounds: int) -> tuple[dict[str, float], dict[str, float]]:
     """Seconds a step, and peak memory."""
     with ExitStack() as stack:
         steps = {}
         for name, rival in rivals.items():
-            pool = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+            pool = stack.enter_context(_process())
             steps[name] = partial(
                 lambda pool, rival: pool.submit(_step, rival).result(), pool, rival
             )
-        memory = {name: step() for name, step in steps.items()}
-        return median_seconds(steps, rounds), memory
+        # The first steps grow the heap, and memory peaks only once Adam has its moments.
+        memory = medians(steps, 1, warm_ups=1)
+        return medians({n: partial(seconds_of, step) for n, step in steps.items()}, rounds), memory
 
 
-def measure(depth: int = 18, clips: int = 0, rounds: int = 5) -> dict[str, Row]:
-    """Seconds a step of `clips` raw clips, and GB."""
-    clips = clips or (8 if DEVICE.type == "cuda" else 2)
+def _matmul_rate(precision: str) -> float:
+    """TFLOPS of a large matrix product, in the quicker of two memory layouts."""
+    side = 8192 if DEVICE.type == "cuda" else 3072
+    square = torch.randn(side, side, device=DEVICE, dtype=DTYPES[precision])
+
+    def product(other: torch.Tensor) -> float:
+        return float((square @ other)[0, 0])
+
+    seconds = median_seconds({"nn": partial(product, square), "nt": partial(product, square.T)}, 3)
+    return 2e-12 * side**3 / min(seconds.values())
+
+
+def _arithmetic(rival: Rival) -> float:
+    """TFLOP in the convolutions and matrix products of a step."""
+    stepper, arrays = _set_up(rival)
+    with FlopCounterMode(display=False) as counter:
+        stepper(0, [arrays], [0])
+    return 1e-12 * counter.get_total_flops()
+
+
+def _measure(depth: int, clips: int, rounds: int) -> dict[str, Row]:
     has_bf16 = gpu_has_bf16() if DEVICE.type == "cuda" else cpu_has_bf16()
+    precisions = ("fp32", "bf16") if has_bf16 else ("fp32",)
     rows = {}
-    for precision in ("fp32", "bf16") if has_bf16 else ("fp32",):
+    with _process() as process:
+        arithmetic = clips * process.submit(_arithmetic, Rival(depth, 1, precisions[-1])).result()
+    for precision in precisions:
         rivals = {layout: Rival(depth, clips, precision, layout) for layout in LAYOUTS}
-        if DEVICE.type == "cpu":
+        if DEVICE.type == "cpu" and depth == 18:
             rivals["tuned"] = Rival(depth, clips, precision, LAYOUTS[1], our_allocator=True)
         seconds, memory = _race({"ours": Rival(depth, clips, precision), **rivals}, rounds)
         best = min(LAYOUTS, key=seconds.__getitem__)
-        rows[f"step_{precision}"] = compare(seconds["ours"], seconds[LAYOUTS[0]])
-        rows[f"step_{precision}_best_layout"] = compare(seconds["ours"], seconds[best])
+        rows[precision] = compare(seconds["ours"], seconds[best])
         if "tuned" in seconds:
-            rows[f"step_{precision}_same_allocator"] = compare(seconds["ours"], seconds["tuned"])
-        rows[f"step_{precision}_memory"] = compare(memory["ours"], memory[best])
-        ours = seconds["ours"]
-    rows["step_default"] = compare(ours, rows["step_fp32_best_layout"]["baseline"])
-    return rows
+            rows[f"{precision}_same_allocator"] = compare(seconds["ours"], seconds["tuned"])
+        rows[f"{precision}_memory"] = compare(memory["ours"], memory[best])
+        peak = _matmul_rate(precision)
+        rows[f"{precision}_share_of_matmul"] = compare_rates(arithmetic / seconds["ours"], peak)
+    return {
+        "same_precision": min((rows[name] for name in precisions), key=lambda row: row["ratio"]),
+        "default": compare(rows[precisions[-1]]["ours"], rows["fp32"]["baseline"]),
+        **rows,
+    }
+
+
+def measure() -> dict[str, Row]:
+    """Seconds a step, GB, and TFLOPS: of R2D3D-18 at 112 pixels."""
+    rows = _measure(18, 8 if DEVICE.type == "cuda" else 2, 5)
+    return {f"step_{name}": row for name, row in rows.items()}
+
+
+def measure_r34() -> dict[str, Row]:
+    """The same of R2D3D-34 at 224 pixels."""
+    rows = _measure(34, 2 if DEVICE.type == "cuda" else 1, 3)
+    return {f"step_{name}_r34": row for name, row in rows.items()}
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--depth", type=int, choices=(18, 34), default=18, help="34 runs at 224 pixels"
-    )
-    parser.add_argument("--clips", type=int, default=0, help="raw clips in a step")
-    parser.add_argument("--rounds", type=int, default=5)
-    print(json.dumps(measure(**vars(parser.parse_args())), indent=1))
+    print(json.dumps(measure(), indent=1))

@@ -3,25 +3,32 @@
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 
 Row = dict[str, float]
 
 
-def median_seconds(
-    rivals: dict[str, Callable[[], object]],
-    rounds: int = 5,
-    clock: Callable[[], float] = time.perf_counter,
-) -> dict[str, float]:
+def medians(rivals: dict[str, Callable[[], float]], rounds: int, warm_ups: int = 0) -> Row:
+    """The median of the figures that each rival gives."""
+    figures = [{name: rival() for name, rival in rivals.items()} for _ in range(warm_ups + rounds)]
+    return {name: statistics.median(each[name] for each in figures[warm_ups:]) for name in rivals}
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def median_seconds(rivals: dict[str, Callable[[], object]], rounds: int = 5) -> Row:
     """The median time of each rival, after a round that warms them up."""
-    times: dict[str, list[float]] = {name: [] for name in rivals}
-    for _ in range(rounds + 1):
-        for name, rival in rivals.items():
-            start = clock()
-            rival()
-            times[name].append(clock() - start)
-    return {name: statistics.median(taken[1:]) for name, taken in times.items()}
+    return medians({name: partial(seconds_of, work) for name, work in rivals.items()}, rounds, 1)
 
 
 def compare(ours: float, baseline: float) -> Row:
     """A row of results, from two costs."""
     return {"ours": ours, "baseline": baseline, "ratio": baseline / ours}
+
+
+def compare_rates(ours: float, baseline: float) -> Row:
+    return {"ours": ours, "baseline": baseline, "ratio": ours / baseline}
