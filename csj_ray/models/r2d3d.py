@@ -12,23 +12,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from csj_ray.config.network import ModelConfig
+from csj_ray.models.conv3d import Conv3d
 
 BLOCKS = {10: (1, 1, 1, 1), 18: (2, 2, 2, 2), 34: (3, 4, 6, 3)}
 STRIDES = ((1, 1, 1), (1, 2, 2), (2, 2, 2), (2, 2, 2))  # of each stage, along T, H and W
-
-
-class Conv3d(nn.Conv3d):
-    def forward(self, x: Tensor) -> Tensor:
-        # On a CPU in bf16, torch 2.13 reads stray memory into the weights' gradient when a volume
-        # is two frames long or one column wide. Such volumes are cheap, so they run in fp32.
-        if (
-            x.device.type == "cpu"
-            and x.dtype == torch.bfloat16
-            and (x.shape[2] <= 2 or x.shape[4] == 1)
-        ):
-            with torch.autocast("cpu", enabled=False):
-                return super().forward(x.float()).bfloat16()
-        return super().forward(x)
 
 
 class Block(nn.Module):

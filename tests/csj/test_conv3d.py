@@ -1,0 +1,42 @@
+import pytest
+import torch
+import torch.nn.functional as F
+
+from csj_ray.models import conv3d
+
+
+def outputs_and_gradients(convolve, volumes, weight):
+    output = convolve(volumes, weight)
+    push = torch.randn(output.shape, generator=torch.manual_seed(1)).to(output.dtype)
+    return [output, *torch.autograd.grad(output, [volumes, weight], push)]
+
+
+def direct(volumes, weight):
+    return F.conv3d(volumes, weight, padding=1)
+
+
+@pytest.mark.parametrize("shape", [(1, 3, 2, 1, 1), (2, 5, 4, 3, 4), (3, 2, 8, 7, 7)])
+def test_winograd_equals_the_direct_convolution(shape):
+    torch.manual_seed(0)
+    volumes = torch.randn(shape, dtype=torch.float64, requires_grad=True)
+    weight = torch.randn(4, shape[1], 3, 3, 3, dtype=torch.float64, requires_grad=True)
+    torch.testing.assert_close(
+        outputs_and_gradients(conv3d.winograd_in_time, volumes, weight),
+        outputs_and_gradients(direct, volumes, weight),
+    )
+
+
+@pytest.mark.parametrize(
+    ("frames", "stride", "used"), [(8, 1, True), (9, 1, False), (8, 2, False), (4, 1, False)]
+)
+def test_a_wide_layer_trains_in_bf16_within_its_rounding(frames, stride, used, monkeypatch):
+    torch.manual_seed(0)
+    calls, winograd = [], conv3d.winograd_in_time
+    monkeypatch.setattr(conv3d, "winograd_in_time", lambda *a: calls.append(1) or winograd(*a))
+    layer = conv3d.Conv3d(256, 16, 3, stride, padding=1, bias=False)
+    volumes = torch.randn(2, 256, frames, 7, 7).relu().requires_grad_()
+    with torch.autocast("cpu", torch.bfloat16):
+        ours = outputs_and_gradients(lambda x, _: layer(x.bfloat16()), volumes, layer.weight)
+    exact = outputs_and_gradients(lambda x, _: layer.eval()(x), volumes, layer.weight)
+    assert len(calls) == used
+    assert all((a - b).norm() < 0.01 * b.norm() for a, b in zip(ours, exact, strict=True))
