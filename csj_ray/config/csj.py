@@ -34,6 +34,7 @@ class CcmrConfig:
 
 @dataclass
 class ContrastConfig:
+    weight: float = positive(20.0)  # of its loss; at 1, the noise of a few puzzles drowns it
     temperature: float = positive(0.2)
     motion_only: float = between(0.5, 0, 1)  # the chance that a second clip shows only what moves
     puzzle_share: float = between(0.25, 0.01, 1)  # of a micro-batch's clips; the rest only contrast

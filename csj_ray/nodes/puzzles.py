@@ -38,7 +38,8 @@ def run(job: Job, worker: Worker) -> Metrics:
         batch = on_device(collate(list(islice(samples, CLIPS_AT_ONCE))), worker.device)
         with autocast(worker.device, worker.precision):
             meter.add(tallied(*task(batch)))
-    # The contrast loss depends on the size of a batch, which is not training's here.
-    kept = {k: v for k, v in meter.row().items() if k.startswith(("cspc/", "loss/"))}
-    kept.pop("loss/contrast", None)
-    return kept | {"clips": steps * CLIPS_AT_ONCE}
+    row = meter.row()
+    row.pop("loss/contrast", None)  # it depends on the size of a batch, which is not training's
+    leads = ("cspc/accuracy_", "cspc/", "loss/")  # in this order, since the first sum a node up
+    scores = {name: row[name] for lead in leads for name in row if name.startswith(lead)}
+    return scores | {"clips": steps * CLIPS_AT_ONCE}

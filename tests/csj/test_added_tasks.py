@@ -84,3 +84,12 @@ def test_they_use_all_weights_and_leave_the_papers_losses_alone(tasks, frame_sta
     )
     puzzles = {name: tensor[: 2 if "contrast" in tasks else 5] for name, tensor in batch.items()}
     torch.testing.assert_close(measures[f"loss/{tasks[0]}"], plain(puzzles)[1][f"loss/{tasks[0]}"])
+
+
+def test_only_the_contrast_loss_is_weighted():
+    outputs = {"contrast": torch.randn(4, 3), "cspc": torch.randn(2, 8, 8)}
+    config = CsjConfig(("cspc", "contrast"), adaptive_weights=False)
+    config.contrast.weight = 7
+    task = CsjTask(R2D3D(ModelConfig(10, 4)), config, ClipConfig())
+    loss, parts = task.objective(outputs, {"shuffled": torch.ones(2, 3, dtype=torch.bool)})
+    torch.testing.assert_close(loss, parts["loss/cspc"] + 7 * parts["loss/contrast"])

@@ -1,4 +1,3 @@
-description: As `small`, in no more time, with two tasks of ours that learn better features
+description: As `small`, in the same time, with two tasks of ours that learn better features
 defaults: [small, parts/plus, _self_]
-clip: {frames: 8}
-train: {max_steps: 1800, batch: 32, lr: 3.0e-3}
+train: {max_steps: 2750, batch: 32, lr: 3.0e-3}

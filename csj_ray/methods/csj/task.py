@@ -157,7 +157,7 @@ class CsjTask(Task):
                 weight = torch.exp(-2 * log_sigma) / (2 if is_regression else 1)
                 measures[f"weight/{name}"] = weight
                 loss = weight * loss + log_sigma * counts.to(loss.dtype).mean()
-            terms.append(loss)
+            terms.append(loss * self.config.contrast.weight if name == "contrast" else loss)
         if "cspc" in outputs:
             measures |= losses.cspc_accuracy(outputs["cspc"], batch)
         return torch.stack(terms).sum(), measures

@@ -1,9 +1,9 @@
 # @package _global_
 # Minutes a node on a CPU, for a dataset of about a thousand videos.
-clip: {size: 56, short_side: 64, stretch_to: null}
+clip: {frames: 8, size: 56, short_side: 64, stretch_to: null}
 model: {depth: 10, width: 16}
 csj: {piece: [1, 2, 2]}
-train: {max_steps: 2000, batch: 8, micro_batch: 4, lr: 1.0e-3, workers: 1}
+train: {max_steps: 4500, batch: 8, micro_batch: 4, lr: 1.0e-3, workers: 1}
 monitor: {videos: 512, every_steps: 500}
 finetune: {max_steps: 800, batch: 16, micro_batch: 16, workers: null}
 probe: {max_steps: 400, batch: 32, micro_batch: 32, workers: null}
