@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
+import torch
 from torch import nn
 
 from benchmarks.command import csj
@@ -47,6 +48,7 @@ def _classifier(network: str) -> Location:
     """Random weights take as long as trained ones."""
     model, clip = NETWORKS[network]
     backbone, file = R2D3D(model), Location.of(_new_folder() / "encoder.safetensors")
+    backbone(torch.randn(2, clip.frames, clip.size, clip.size, 3))  # for BatchNorm's statistics
     about = {"kind": "classifier", "classes": list("abcde"), "crops": 10}
     Weights.of(backbone, clip, nn.Linear(backbone.features, 5), **about).write(file)
     return file

@@ -93,15 +93,17 @@ def _race(rivals: dict[str, Rival], rounds: int) -> tuple[dict[str, float], dict
 
 
 def _matmul_rate(precision: str) -> float:
-    """TFLOPS of a large matrix product, in the quicker of two memory layouts."""
+    """TFLOPS of a large matrix product, by the quickest way that torch has."""
     side = 8192 if DEVICE.type == "cuda" else 3072
     square = torch.randn(side, side, device=DEVICE, dtype=DTYPES[precision])
-
-    def product(other: torch.Tensor) -> float:
-        return float((square @ other)[0, 0])
-
-    seconds = median_seconds({"nn": partial(product, square), "nt": partial(product, square.T)}, 3)
-    return 2e-12 * side**3 / min(seconds.values())
+    pixels, kernels = square.view(1, 64, -1, side).movedim(-1, 1), square[..., None, None]
+    ways = {
+        "plain": lambda: (square @ square)[0, 0].item(),
+        "transposed": lambda: (square @ square.T)[0, 0].item(),
+        # On a CPU this takes another library, which may suit the processor far better.
+        "convolution": lambda: torch.conv2d(pixels, kernels)[0, 0, 0, 0].item(),
+    }
+    return 2e-12 * side**3 / min(median_seconds(ways, 3).values())
 
 
 def _arithmetic(rival: Rival) -> float:
@@ -117,7 +119,7 @@ def _measure(depth: int, clips: int, rounds: int) -> dict[str, Row]:
     precisions = ("fp32", "bf16") if has_bf16 else ("fp32",)
     rows = {}
     with _process() as process:
-        arithmetic = clips * process.submit(_arithmetic, Rival(depth, 1, precisions[-1])).result()
+        arithmetic = process.submit(_arithmetic, Rival(depth, clips, precisions[-1])).result()
     for precision in precisions:
         rivals = {layout: Rival(depth, clips, precision, layout) for layout in LAYOUTS}
         if DEVICE.type == "cpu" and depth == 18:
