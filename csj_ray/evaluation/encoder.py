@@ -19,7 +19,8 @@ from csj_ray.sampling.views import Part, Unreadable, load_views
 from csj_ray.training.step import autocast, to_device
 from csj_ray.video import BrokenVideo, Video
 
-CLIPS_IN_A_PASS = 64
+# Crops share a pass up to this size. On a CPU, a larger one is slower and takes gigabytes.
+PIXELS_IN_A_PASS = {"cpu": 1_700_000, "gpu": 13_000_000}
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ class Encoder(nn.Module):
         cut = [frames[:, top : top + size, left : left + size] for top, left in corners]
         cut += [crop.flip(2) for crop in cut] if crops > 1 else []
         windows = to_device(part.windows, self.device)
-        at_once = max(CLIPS_IN_A_PASS // len(windows), 1)
+        pixels = PIXELS_IN_A_PASS["cpu" if self.device.type == "cpu" else "gpu"]
+        at_once = max(pixels // (windows.numel() * size**2), 1)
         features = []
         # Shapes change from video to video, so cuDNN's search for kernels would never end.
         with (
