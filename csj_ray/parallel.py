@@ -1,6 +1,10 @@
 """How code that knows nothing of Ray has work done on CPU workers."""
 
+import signal
+import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
@@ -8,7 +12,7 @@ Result = TypeVar("Result")
 
 
 class Mapper(Protocol):
-    """A lazy, ordered `map`: the built-in one in debug mode, and Ray Data otherwise.
+    """A lazy, ordered `map`: the built-in one in debug mode, and Ray Data in other runs.
 
     The function and the items are pickled. Each item costs Ray Data some 35 ms, so make it a
     good deal more work than that. A `UserError` in the function reaches the caller as itself.
@@ -17,3 +21,36 @@ class Mapper(Protocol):
     def __call__(
         self, function: Callable[[Item], Result], items: Iterable[Item], /
     ) -> Iterator[Result]: ...
+
+
+def sharing_after(
+    seconds: float, workers: Mapper, function: Callable[[Item], Result], items: Iterable[Item], /
+) -> Iterator[Result]:
+    """Works in this process at first, so that a short job never waits for `workers` to start."""
+    rest, deadline = iter(items), time.monotonic() + seconds
+    for item in rest:
+        if time.monotonic() > deadline:
+            yield from workers(function, chain([item], rest))
+            return
+        yield function(item)
+
+
+def _on_processes(function: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
+    # Unlike multiprocessing, joblib does not run the user's script again in each process.
+    from joblib import Parallel, delayed
+
+    pool = Parallel(
+        n_jobs=-1,
+        return_as="generator",
+        batch_size=1,
+        max_nbytes=None,
+        idle_worker_timeout=10,
+        initializer=signal.signal,  # Ctrl-C is for this process, which then ends the others
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
+    yield from pool(map(delayed(function), items))
+
+
+# For indexing and caching on one machine, where Ray would take ten seconds to start, and threads
+# would wait for the GIL. It runs any distance ahead of its reader, so results must be small.
+map_on_cores: Mapper = partial(sharing_after, 0.2, _on_processes)

@@ -76,10 +76,10 @@ def output_file(name: str, *inputs: "Location") -> "Location":
 def usable_videos(folder: str) -> "VideoTable":
     """The videos below a folder. The broken ones are named on standard error."""
     from csj_ray.datasets import find_videos
-    from csj_ray.evaluation.threads import map_on_threads
+    from csj_ray.parallel import map_on_cores
     from csj_ray.storage import Location, user_cache
 
-    videos = find_videos(Location.of(folder), user_cache(), map_on_threads)
+    videos = find_videos(Location.of(folder), user_cache(), map_on_cores)
     for problem in videos.left_out:
         mention(problem)
     return videos

@@ -27,6 +27,7 @@ from csj_ray.video import PROBE_VERSION, BrokenVideo, VideoInfo, probe
 FORMAT = 1
 SAVE_EVERY_S = 30.0
 GROUP_FILES, GROUP_BYTES = 64, 256 << 20  # the most that one item of work holds
+FEWEST_GROUPS = 64  # about, so that a small dataset keeps many cores busy too
 
 _TYPES = {
     bool: pa.bool_(),
@@ -132,9 +133,9 @@ def _probe_and_save(
 
 
 def _groups(files: pa.RecordBatch) -> Iterator[list[dict[str, Any]]]:
-    start = 0
+    start, most = 0, min(len(files) // FEWEST_GROUPS + 4, GROUP_FILES)
     while start < len(files):
-        group = files.slice(start, GROUP_FILES)
+        group = files.slice(start, most)
         fitting = pc.sum(pc.less_equal(pc.cumulative_sum(group["size"]), GROUP_BYTES)).as_py()
         yield group.slice(0, max(1, fitting)).to_pylist()
         start += max(1, fitting)

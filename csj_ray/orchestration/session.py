@@ -4,21 +4,16 @@ import logging
 import os
 import secrets
 import sys
-import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
 from typing import Any
 from unittest import mock
 
 from csj_ray.errors import UserError
 from csj_ray.orchestration.resources import usable_cores
-from csj_ray.parallel import Item, Mapper, Result
+from csj_ray.parallel import Item, Mapper, Result, map_on_cores, sharing_after
 
-SECONDS_TO_START_RAY = 10  # about, with its workers
-SECONDS_TO_JUDGE = 2  # of work in this process, from which the rest of a job is estimated
-ITEMS_IN_SIGHT = 256  # of a job, for that estimate
+SECONDS_BEFORE_RAY = 2  # of a job in this process, before a cluster is given the rest
 
 # One progress bar of ours stands for all of Ray's output, and results are in our own store.
 QUIET = {
@@ -92,28 +87,18 @@ class Session:
             ray.shutdown()
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """A `Mapper` that works in this process, unless Ray would finish the job sooner."""
-        rest, start = iter(items), time.monotonic()
-        ahead, done = deque(islice(rest, ITEMS_IN_SIGHT)), 0
-        while ahead:
-            spent = time.monotonic() - start
-            if spent > SECONDS_TO_JUDGE and self._is_worth_sharing(
-                spent / max(done, 1) * len(ahead)
-            ):
-                self.start()
-                from csj_ray.orchestration.streams import RayMapper, cluster_cpus
+        """The `Mapper` for work outside a node: indexing, and `csj cache`."""
+        if self.runtime == "cluster":
+            return sharing_after(SECONDS_BEFORE_RAY, self._map_on_cluster, function, items)
+        return map(function, items) if self.runtime == "debug" else map_on_cores(function, items)
 
-                tasks = usable_cores() if self.runtime == "local" else max(cluster_cpus(), 1)
-                yield from RayMapper(tasks)(function, chain(ahead, rest))
-                return
-            yield function(ahead.popleft())
-            ahead.extend(islice(rest, 1))
-            done += 1
+    def _map_on_cluster(
+        self, function: Callable[[Item], Result], items: Iterable[Item], /
+    ) -> Iterator[Result]:
+        self.start()
+        from csj_ray.orchestration.streams import RayMapper, cluster_cpus
 
-    def _is_worth_sharing(self, seconds: float) -> bool:
-        """`seconds` is what the work would take in this process."""
-        share_saved = {"debug": 0, "local": 1 - 1 / usable_cores(), "cluster": 1}[self.runtime]
-        return seconds * share_saved > (1 if self._started else SECONDS_TO_START_RAY)
+        return RayMapper(max(cluster_cpus(), 1))(function, items)
 
 
 @contextmanager
