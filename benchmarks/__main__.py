@@ -17,6 +17,7 @@ BENCHMARKS = {
     "ray_overhead": ("training:ray_overhead", True, False),
     "step_r34": ("step:measure_r34", False, False),
     "decoding": ("decoding:measure", True, True),
+    "embedding": ("embedding:measure", True, True),
     "evaluation": ("evaluation:measure", True, False),
     "ssfa": ("ssfa:measure", False, False),
 }

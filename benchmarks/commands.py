@@ -11,24 +11,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
-import torch
-from torch import nn
 
-from benchmarks.command import csj
+from benchmarks.command import csj, write_classifier
 from benchmarks.timing import seconds_of
-from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.datasets.frame_labels import Runs, write_ground_truth, write_prediction
 from csj_ray.evaluation.embeddings import Origin, write_embeddings
-from csj_ray.models.r2d3d import R2D3D
 from csj_ray.models.weights import Weights
 from csj_ray.storage import Location
 
 Words = list[object]
 DATA = Path(os.environ["CSJ_REAL_DATA"]).resolve()
-NETWORKS = {
-    "small": (ModelConfig(10, 16), ClipConfig(size=56, short_side=64)),
-    "R2D3D-18": (ModelConfig(), ClipConfig()),
-}
 SCRATCH = TemporaryDirectory()
 
 
@@ -44,14 +36,8 @@ def _videos(count: int, source: str = "ucf101-9/UCF-101") -> Path:
 
 
 @cache
-def _classifier(network: str) -> Location:
-    """Random weights take as long as trained ones."""
-    model, clip = NETWORKS[network]
-    backbone, file = R2D3D(model), Location.of(_new_folder() / "encoder.safetensors")
-    backbone(torch.randn(2, clip.frames, clip.size, clip.size, 3))  # for BatchNorm's statistics
-    about = {"kind": "classifier", "classes": list("abcde"), "crops": 10}
-    Weights.of(backbone, clip, nn.Linear(backbone.features, 5), **about).write(file)
-    return file
+def _classifier(network: str) -> Path:
+    return write_classifier(network, _new_folder())
 
 
 def _embed(network: str, count: int) -> Words:
@@ -61,7 +47,7 @@ def _embed(network: str, count: int) -> Words:
 def _search(count: int) -> Words:
     encoder, file = _classifier("R2D3D-18"), Location.of(_new_folder() / "rows.parquet")
     features = np.random.default_rng(0).random((count, 512), np.float32)
-    origin = Origin(Weights.read(encoder).fingerprint(), str(encoder), "", 10, "fp32")
+    origin = Origin(Weights.read(Location.of(encoder)).fingerprint(), str(encoder), "", 10, "fp32")
     write_embeddings(file, zip(map(str, range(count)), features, strict=True), origin)
     return ["search", encoder, file, *_videos(1, "originals/ucf101").iterdir()]
 

@@ -21,7 +21,7 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 LAYOUT = torch.channels_last_3d
 
 
-def _normalised(clips: Tensor) -> Tensor:
+def normalised(clips: Tensor) -> Tensor:
     mean, std = (
         255 * torch.tensor(values, device=clips.device).view(3, 1, 1, 1)
         for values in (IMAGENET_MEAN, IMAGENET_STD)
@@ -35,7 +35,7 @@ class Pretrain(PlainCsj):
         self.use_layout(LAYOUT)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Measures]:
-        return super().forward({**batch, "nine": _normalised(batch["clips"])})
+        return super().forward({**batch, "nine": normalised(batch["clips"])})
 
 
 class Finetune(Task):
@@ -45,7 +45,7 @@ class Finetune(Task):
         self.head = nn.Sequential(nn.Dropout(), nn.Linear(512, 3))
 
     def forward(self, batch: Batch) -> tuple[Tensor, Measures]:
-        maps = self.backbone(_normalised(batch["clips"]).contiguous(memory_format=LAYOUT))
+        maps = self.backbone(normalised(batch["clips"]).contiguous(memory_format=LAYOUT))
         return F.cross_entropy(self.head(maps[-1].mean((2, 3, 4))), batch["label"]), {}
 
 

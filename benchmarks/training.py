@@ -18,17 +18,17 @@ MACHINE = this_machine("local")
 SCHEDULES = (
     {"pretrain": ("train", 8, 300, 60), "finetune": ("finetune", 64, 300, 60)}
     if MACHINE.gpus
-    else {"pretrain": ("train", 2, 12, 4), "finetune": ("finetune", 8, 36, 7)}
+    else {"pretrain": ("train", 2, 16, 4), "finetune": ("finetune", 8, 48, 7)}
 )
 
 
 def _steady_rate(recipe: str, node: str, *words: str) -> float:
-    """Over the last two thirds of a run."""
+    """Over the second half of a run."""
     with TemporaryDirectory() as output:
         csj("run", recipe, f"only={node}", f"output={output}", "monitor.videos=0", *words)
         folder = json.loads(Path(output, "results.json").read_text())[node]["folder"]
         rows = json.loads(Path(output, folder, "history.json").read_text())["rows"]
-    return harmonic_mean([row["clips_per_second"] for row in rows[len(rows) // 3 :]])
+    return harmonic_mean([row["clips_per_second"] for row in rows[len(rows) // 2 :]])
 
 
 def end_to_end(data: Path) -> dict[str, Row]:
