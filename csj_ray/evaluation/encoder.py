@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -82,13 +83,16 @@ class Encoder(nn.Module):
 
     @torch.no_grad()
     def encode_part(self, part: Part, crops: int) -> list[Tensor]:
+        """The (windows, C) features of each crop."""
         self.eval()
         frames = self.pixels(to_device(part.frames, self.device))
         size = self.clip.size
         corners = crop_corners(frames.shape[1], frames.shape[2], size)[: (crops + 1) // 2]
         cut = [frames[:, top : top + size, left : left + size] for top, left in corners]
         cut += [crop.flip(2) for crop in cut] if crops > 1 else []
-        windows = to_device(part.windows, self.device)
+        # The evenly spaced clips of a short video are partly the same.
+        distinct = np.unique(part.windows, axis=0, return_inverse=True)
+        windows, places = (to_device(array, self.device) for array in distinct)
         pixels = PIXELS_IN_A_PASS["cpu" if self.device.type == "cpu" else "gpu"]
         at_once = max(pixels // (windows.numel() * size**2), 1)
         features = []
@@ -100,7 +104,8 @@ class Encoder(nn.Module):
             for first in range(0, len(cut), at_once):
                 group = cut[first : first + at_once]
                 shifted = [windows + index * len(frames) for index in range(len(group))]
-                features.append(self.backbone.encode_windows(torch.cat(group), torch.cat(shifted)))
+                found = self.backbone.encode_windows(torch.cat(group), torch.cat(shifted))
+                features += [crop[places] for crop in found.split(len(windows))]
         return features
 
 

@@ -1,4 +1,4 @@
-"""`nn.Conv3d`, made safe and quicker for training on a CPU. On a GPU it is torch's own."""
+"""`nn.Conv3d`, made safe and quicker on a CPU. On a GPU it is torch's own."""
 
 import torch
 import torch.nn.functional as F
@@ -17,14 +17,16 @@ class Conv3d(nn.Conv3d):
         if x.dtype == torch.bfloat16 and (x.shape[2] <= 2 or x.shape[4] == 1):
             with torch.autocast("cpu", enabled=False):
                 return super().forward(x.float()).bfloat16()
-        if self.training and self._suits_winograd(x):
+        if self._suits_winograd(x):
             return winograd_in_time(x, self.weight)
         return super().forward(x)
 
     def _suits_winograd(self, x: Tensor) -> bool:
         channels = self.in_channels
         return (
-            (self.kernel_size, self.stride, self.padding) == ((3, 3, 3), (1, 1, 1), (1, 1, 1))
+            not torch.compiler.is_exporting()  # the graph must suit any batch, and any runtime
+            and (self.training or x.dtype != torch.bfloat16)  # it doubles the rounding error
+            and (self.kernel_size, self.stride, self.padding) == ((3, 3, 3), (1, 1, 1), (1, 1, 1))
             and x.shape[2] % 2 == 0
             and channels >= WINOGRAD_CHANNELS
             and x.numel() // channels >= WINOGRAD_PLACES_PER_CHANNEL * channels

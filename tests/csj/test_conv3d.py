@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -11,8 +13,8 @@ def outputs_and_gradients(convolve, volumes, weight):
     return [output, *torch.autograd.grad(output, [volumes, weight], push)]
 
 
-def direct(volumes, weight):
-    return F.conv3d(volumes, weight, padding=1)
+def direct(volumes, weight, stride=1):
+    return F.conv3d(volumes, weight, stride=stride, padding=1)
 
 
 @pytest.mark.parametrize("shape", [(1, 3, 2, 1, 1), (2, 5, 4, 3, 4), (3, 2, 8, 7, 7)])
@@ -37,6 +39,15 @@ def test_a_wide_layer_trains_in_bf16_within_its_rounding(frames, stride, used, m
     volumes = torch.randn(2, 256, frames, 7, 7).relu().requires_grad_()
     with torch.autocast("cpu", torch.bfloat16):
         ours = outputs_and_gradients(lambda x, _: layer(x.bfloat16()), volumes, layer.weight)
-    exact = outputs_and_gradients(lambda x, _: layer.eval()(x), volumes, layer.weight)
+    exact = outputs_and_gradients(partial(direct, stride=stride), volumes, layer.weight)
     assert len(calls) == used
     assert all((a - b).norm() < 0.01 * b.norm() for a, b in zip(ours, exact, strict=True))
+
+
+def test_an_exported_wide_layer_takes_any_batch():
+    torch.manual_seed(0)
+    layer = conv3d.Conv3d(256, 16, 3, padding=1, bias=False).eval()
+    volumes, any_batch = torch.randn(4, 256, 4, 7, 7), ({0: torch.export.Dim("batch")},)
+    exported = torch.export.export(layer, (volumes,), dynamic_shapes=any_batch).module()
+    for some in (volumes[:2], volumes):
+        torch.testing.assert_close(exported(some), layer(some), rtol=1e-4, atol=1e-5)
