@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from contextlib import suppress
 
 import pyarrow.parquet as pq
@@ -104,6 +105,26 @@ def test_each_test_video_is_scored_once_and_alike_by_any_number_of_workers(
             (folder / name).unlink()
         finish(tmp_path / "output", *words, f"finetune.workers={workers}")
         assert pq.read_table(folder / "predictions.parquet") == alone
+
+
+def test_no_scheduler_of_ray_data_runs_while_the_reader_is_busy(cluster):
+    """One that waits for its reader spins, which made training three times slower."""
+    script = """if True:
+        import threading, time, ray
+        from csj_ray.orchestration.streams import RayMapper
+        ray.init()
+        results = RayMapper(1)(lambda n: bytes([n]) * 20_000_000, range(30))
+        numbers, deadline = [next(results)[0]], time.monotonic() + 40
+        def schedulers():
+            return [t for t in threading.enumerate() if type(t).__name__ == "StreamingExecutor"]
+        while not schedulers() and time.monotonic() < deadline:
+            time.sleep(0.001)
+        while schedulers() and time.monotonic() < deadline:
+            time.sleep(0.1)
+        assert time.monotonic() < deadline, schedulers()
+        assert numbers + [result[0] for result in results] == list(range(30))
+    """
+    assert subprocess.run([sys.executable, "-c", script], timeout=200, check=False).returncode == 0
 
 
 def test_preflight_refuses_an_output_that_only_the_driver_sees(cluster, tmp_path):
