@@ -49,6 +49,16 @@ def test_ten_crops_equal_clips_cut_one_by_one(in_a_part, toy, monkeypatch):
     assert len(decodes) == (1 if in_a_part == 32 else 3)
 
 
+def test_a_short_video_gives_a_feature_for_each_of_its_repeated_clips(toy):
+    clip, (video,) = ClipConfig(8, 5, 32, 36), toy.videos("test").videos([0])
+    encoder = Encoder(R2D3D(ModelConfig(10, 4)), clip).eval()
+    windows = clips.even_windows(video, clip, 10)
+    assert len(np.unique(windows, axis=0)) == 3
+    frames = clips.centre_crop(load_frames(video, clips.frame_spec(clip), windows.ravel()), 32)
+    ((_, ours),) = encoder.encode_videos([(0, video)], Views(10))
+    torch.testing.assert_close(ours, encoder(torch.from_numpy(frames).unflatten(0, windows.shape)))
+
+
 def test_a_probes_plain_heads_give_its_own_logits():
     sample = torch.randn(20, 32) * 5 + 3
     probe = Probe(R2D3D(ModelConfig(10, 4)), 3, [1.0], sample)
