@@ -49,4 +49,4 @@ def memory(folder: Path, minutes: int) -> None:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        memory(Path(scratch), int(sys.argv[1]))
+        memory(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 15)

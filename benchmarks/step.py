@@ -94,6 +94,7 @@ def _race(rivals: dict[str, Rival], rounds: int) -> tuple[dict[str, float], dict
 
 def _matmul_rate(precision: str) -> float:
     """TFLOPS of a large matrix product, by the quickest way that torch has."""
+    prepare(DEVICE, torch.get_num_threads())
     side = 8192 if DEVICE.type == "cuda" else 3072
     square = torch.randn(side, side, device=DEVICE, dtype=DTYPES[precision])
     pixels, kernels = square.view(1, 64, -1, side).movedim(-1, 1), square[..., None, None]
@@ -130,7 +131,8 @@ def _measure(depth: int, clips: int, rounds: int) -> dict[str, Row]:
         if "tuned" in seconds:
             rows[f"{precision}_same_allocator"] = compare(seconds["ours"], seconds["tuned"])
         rows[f"{precision}_memory"] = compare(memory["ours"], memory[best])
-        peak = _matmul_rate(precision)
+        with _process() as process:
+            peak = process.submit(_matmul_rate, precision).result()
         rows[f"{precision}_share_of_matmul"] = compare_rates(arithmetic / seconds["ours"], peak)
     return {
         "same_precision": min((rows[name] for name in precisions), key=lambda row: row["ratio"]),

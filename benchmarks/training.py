@@ -18,17 +18,18 @@ MACHINE = this_machine("local")
 SCHEDULES = (
     {"pretrain": ("train", 8, 300, 60), "finetune": ("finetune", 64, 300, 60)}
     if MACHINE.gpus
-    else {"pretrain": ("train", 2, 16, 4), "finetune": ("finetune", 8, 48, 7)}
+    else {"pretrain": ("train", 2, 20, 4), "finetune": ("finetune", 8, 84, 7)}
 )
 
 
 def _steady_rate(recipe: str, node: str, *words: str) -> float:
-    """Over the second half of a run."""
+    """Over the middle of a run: its start warms up, and its end lives on what was read ahead."""
     with TemporaryDirectory() as output:
         csj("run", recipe, f"only={node}", f"output={output}", "monitor.videos=0", *words)
         folder = json.loads(Path(output, "results.json").read_text())[node]["folder"]
         rows = json.loads(Path(output, folder, "history.json").read_text())["rows"]
-    return harmonic_mean([row["clips_per_second"] for row in rows[len(rows) // 2 :]])
+    middle = rows[int(0.15 * len(rows)) : int(0.6 * len(rows))]
+    return harmonic_mean([row["clips_per_second"] for row in middle])
 
 
 def end_to_end(data: Path) -> dict[str, Row]:
@@ -53,7 +54,7 @@ def end_to_end(data: Path) -> dict[str, Row]:
 
 def ray_overhead(data: Path) -> dict[str, Row]:
     """With the `small` network, whose short steps hide the least."""
-    words = f"data.root={data}/ucf101-9", "train.max_steps=150"
+    words = f"data.root={data}/ucf101-9", "train.max_steps=640"
     rivals = {
         runtime: partial(_steady_rate, "small", "pretrain", *words, f"runtime={runtime}")
         for runtime in ("local", "debug")
