@@ -43,7 +43,7 @@ from csj_ray.orchestration.graph import build_graph
         ("small data.root=empty", "no videos"),
         ("small data.root=.", "inside the dataset"),
         ("small train.workers=3", "train.batch=8 does not divide"),
-        ("small csj.piece=[1,3,3]", "does not tile a clip of 16 x 56 x 56"),
+        ("small csj.piece=[1,3,3]", "does not tile a clip of 8 x 56 x 56"),
         ("small clip.size=72", "raise clip.short_side"),
         ("pretrain_k400 data.dataset=toy train.workers=4096 train.batch=32768", "needs 4096 GPUs"),
     ],
