@@ -13,8 +13,9 @@ install: .venv/.installed
 demo: install
 	$(BIN)/csj run demo
 
+# One thread each, since torch's threads wait for one another beside a busy process.
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check

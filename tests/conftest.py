@@ -13,6 +13,15 @@ os.environ.update(local_environment())  # before any test imports Ray
 os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)  # workers import tests.kinds
 
 
+@pytest.hookimpl(tryfirst=True)  # xdist reads the marks in this same hook
+def pytest_collection_modifyitems(items):
+    """A file's tests share a process, and so do all that start Ray: one cluster at a time."""
+    on_ray = {item for item in items if item.path.parent.name == "on_ray"}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("ray" if item in on_ray else item.path.stem))
+    items.sort(key=lambda item: item not in on_ray)  # they take longest, so they start first
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """Keeps indexes and frame caches out of the user's own cache folder."""

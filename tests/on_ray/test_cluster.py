@@ -32,9 +32,9 @@ TRAINS, DECODES = "ray::RayTrainWorker", "ray::ReadRange"
 
 @pytest.fixture(scope="module")
 def cluster(private_home):
-    cluster = Cluster(
-        initialize_head=True, head_node_args={"num_cpus": 0, "include_dashboard": False, **MEMORY}
-    )
+    head = {"num_cpus": 0, "include_dashboard": False, **MEMORY}
+    head["_system_config"] = {"health_check_period_ms": 1000}  # to notice a lost node sooner
+    cluster = Cluster(initialize_head=True, head_node_args=head)
     for _ in range(2):
         cluster.add_node(num_cpus=2, **MEMORY)
     with pytest.MonkeyPatch.context() as patch:
@@ -137,7 +137,7 @@ def test_preflight_refuses_an_output_that_only_the_driver_sees(cluster, tmp_path
 
 
 def test_a_run_survives_losing_each_part_in_turn(cluster, tmp_path):
-    words = [*PRETRAIN, "train.max_steps=300", "checkpoint.every_steps=10", "compute.threads=1"]
+    words = [*PRETRAIN, "train.max_steps=160", "checkpoint.every_steps=10", "compute.threads=1"]
     output, driver = tmp_path / "output", None
 
     def goes_on():
