@@ -15,6 +15,7 @@ from torch import distributed
 
 from csj_ray.errors import UserError
 from csj_ray.orchestration.execution import Assignment, Outcome, execute
+from csj_ray.orchestration.reservations import record_reservation
 from csj_ray.orchestration.resources import worker_resources
 from csj_ray.orchestration.streams import RayMapper
 from csj_ray.orchestration.trainer_backend import Meeting
@@ -33,7 +34,7 @@ def fit(assignment: Assignment, data: Any, storage: Location, is_local: bool) ->
     with tempfile.TemporaryDirectory() as folder:
         trainer = TorchTrainer(
             _work,
-            train_loop_config={"assignment": assignment, "data": data},
+            train_loop_config={"assignment": assignment, "data": data, "storage": storage},
             torch_config=Meeting(backend, file=f"{folder}/store" if is_local else None),
             scaling_config=ScalingConfig(
                 num_workers=needs.workers,
@@ -62,6 +63,8 @@ def _work(config: dict[str, Any]) -> Outcome:
     assignment: Assignment = config["assignment"]
     assignment = replace(assignment, job=replace(assignment.job, data=ray.get(config["data"])))
     mapper, rank = RayMapper(assignment.needs.decoders), ray.train.get_context().get_world_rank()
+    if rank == 0:
+        record_reservation(assignment.job, config["storage"])
     return execute(assignment, mapper, rank, get_device(), distributed.new_group(backend="gloo"))
 
 

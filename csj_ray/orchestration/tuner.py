@@ -12,6 +12,7 @@ from ray.tune.search import Searcher
 from csj_ray.orchestration.engine import Engine
 from csj_ray.orchestration.execution import Assignment, Outcome, execute, guarded
 from csj_ray.orchestration.preflight import capacity
+from csj_ray.orchestration.reservations import release_reservation
 from csj_ray.orchestration.resources import Needs, worker_resources
 from csj_ray.orchestration.streams import RayMapper
 from csj_ray.orchestration.work import Work
@@ -19,9 +20,9 @@ from csj_ray.storage import Location
 
 
 class GraphSearcher(Searcher):
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, storage: Location) -> None:
         super().__init__()
-        self.engine = engine
+        self.engine, self.storage = engine, storage
         self._works: dict[str, Work] = {}
 
     def suggest(self, trial_id: str) -> Any:
@@ -39,12 +40,14 @@ class GraphSearcher(Searcher):
     ) -> None:
         lost = Outcome(error="The process that ran it was lost, perhaps with its machine.")
         outcome = lost if error or not result else pickle.loads(result["outcome"])
-        planner = self.engine.planner
+        work, planner = self._works.pop(trial_id), self.engine.planner
+        if outcome.error:
+            release_reservation(self.engine.assignment(work).job, self.storage)
         if outcome.error and planner.hardware.runtime == "cluster":
             # A machine may be gone. Lost GPUs are waited for, but CPUs are shared out anew.
             cores = capacity().get("CPU") or planner.hardware.cores
             planner.hardware = replace(planner.hardware, cores=cores)
-        self.engine.finish(self._works.pop(trial_id), outcome)
+        self.engine.finish(work, outcome)
 
     def save(self, checkpoint_path: str) -> None:
         """The store is the only state: running again starts a fresh experiment."""
@@ -62,7 +65,7 @@ def run_with_tune(engine: Engine, storage: Location) -> None:
     tune.Tuner(
         tune.with_resources(trial, _resources),
         tune_config=tune.TuneConfig(
-            search_alg=GraphSearcher(engine), num_samples=-1, reuse_actors=True
+            search_alg=GraphSearcher(engine, storage), num_samples=-1, reuse_actors=True
         ),
         run_config=tune.RunConfig(
             name="graph",
@@ -76,11 +79,11 @@ def run_with_tune(engine: Engine, storage: Location) -> None:
 def _resources(config: dict[str, Any]) -> tune.PlacementGroupFactory:
     """A lone worker runs inside its trial. Several are Ray Train's, and ask for their own."""
     needs: Needs = pickle.loads(config["assignment"]).needs
+    if needs.workers == 1:
+        return tune.PlacementGroupFactory([worker_resources(needs)])
     # The trial of several stays by the driver, or losing any machine might stop them all.
-    by_driver = {f"node:{ray.util.get_node_ip_address()}": 0.001}
-    return tune.PlacementGroupFactory(
-        [worker_resources(needs) if needs.workers == 1 else by_driver]
-    )
+    by_driver = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+    return tune.PlacementGroupFactory([{"memory": 1}], bundle_label_selector=[by_driver])
 
 
 def _trial(

@@ -27,7 +27,7 @@ from tests.running import (
 )
 
 MEMORY = {"object_store_memory": 300_000_000}
-TRAINS, DECODES = "ray::RayTrainWorker", "ray::ReadRange"
+TRAINS, DECODES, TRIAL = "ray::RayTrainWorker", "ray::ReadRange", "ray::ImplicitFunc.train"
 
 
 @pytest.fixture(scope="module")
@@ -155,6 +155,9 @@ def test_a_run_survives_losing_each_part_in_turn(cluster, tmp_path):
     goes_on()
     os.kill(on(node_that(TRAINS), TRAINS)[-1], signal.SIGKILL)
     goes_on()
+    (trial,) = on(cluster.head_node, TRIAL)
+    os.kill(trial, signal.SIGKILL)  # its workers' CPUs must come free for the next try
+    goes_on()
     driver.kill()
     driver.wait()
     wait_for(lambda: not node_that(TRAINS))
@@ -163,6 +166,6 @@ def test_a_run_survives_losing_each_part_in_turn(cluster, tmp_path):
     cluster.remove_node(node_that(TRAINS), allow_graceful=False)
     assert driver.wait(400) == 0
 
-    assert results(output)["pretrain"]["metrics"]["resumed_from_step"] >= 60
+    assert results(output)["pretrain"]["metrics"]["resumed_from_step"] >= 80
     finish(tmp_path / "unbroken", *words, "train.workers=2")
     assert_same_bits(trained_weights(output), trained_weights(tmp_path / "unbroken"))
