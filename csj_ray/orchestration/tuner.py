@@ -83,7 +83,8 @@ def _resources(config: dict[str, Any]) -> tune.PlacementGroupFactory:
         return tune.PlacementGroupFactory([worker_resources(needs)])
     # The trial of several stays by the driver, or losing any machine might stop them all.
     by_driver = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-    return tune.PlacementGroupFactory([{"memory": 1}], bundle_label_selector=[by_driver])
+    nothing = worker_resources(Needs(cpus=0))
+    return tune.PlacementGroupFactory([nothing], bundle_label_selector=[by_driver])
 
 
 def _trial(
