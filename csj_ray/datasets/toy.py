@@ -61,13 +61,14 @@ def encode(frames: Frames) -> bytes:
     buffer = io.BytesIO()
     with av.open(buffer, "w", format="mp4", options={"fflags": "+bitexact"}) as container:
         stream = container.add_stream("libx264", FPS, {"preset": "ultrafast", "crf": "20"})
-        stream.height, stream.width = frames.shape[1:3]
-        stream.codec_context.thread_count = 1
+        codec = stream.codec_context
+        codec.height, codec.width = frames.shape[1:3]
+        codec.thread_count = 1
         # Converted as one tall picture: setting up a converter costs more than a small frame.
         tall = av.VideoFrame.from_ndarray(frames.reshape(-1, *frames.shape[2:]), format="rgb24")
         planes = tall.reformat(format="yuv420p").to_ndarray().reshape(6, -1)
         parts = [part.reshape(len(frames), -1) for part in (planes[:4], planes[4], planes[5])]
-        for picture in np.hstack(parts).reshape(len(frames), -1, stream.width):
+        for picture in np.hstack(parts).reshape(len(frames), -1, codec.width):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="yuv420p")))
         container.mux(stream.encode())
     return buffer.getvalue()

@@ -76,7 +76,7 @@ def open_track(source: Source, quick: bool = False) -> Iterator[Track]:
     source.seek(0)
     problem = "not a video"
     try:
-        with av.open(source, "r", layout, options, metadata_errors="ignore") as container:
+        with av.open(source, "r", layout, options) as container:
             problem = "undecodable"
             yield Track(source, container, _video_stream(source, container))
     except av.FFmpegError as error:
@@ -99,7 +99,7 @@ def _video_stream(source: Source, container: InputContainer) -> av.VideoStream:
     stream = moving[0]
     if not stream.codec_context:
         raise BrokenVideo(source.file, "unsupported codec")
-    check_size(source, stream.width, stream.height)
+    check_size(source, stream.codec_context.width, stream.codec_context.height)
     for other in container.streams:
         if other is not stream:
             other.discard = Discard.all

@@ -91,4 +91,4 @@ def _packets(track: Track, run: Run) -> Iterator["av.Packet[av.VideoStream]"]:
         return packets
     # DivX and Xvid put a B-frame in the packet of the frame before, where it cannot be skipped.
     unpacker = BitStreamFilterContext("mpeg4_unpack_bframes", track.stream)
-    return chain.from_iterable(map(unpacker.filter, packets))
+    return chain.from_iterable(map(unpacker.filter, packets))  # type: ignore[arg-type]

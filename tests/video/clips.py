@@ -30,9 +30,8 @@ def write(
     """`times` are in frame periods, `edit` changes the packets, and `settings` the encoder."""
     with av.open(str(path), "w", container_options=muxer or {}) as file:
         stream = file.add_stream(codec, rate=Fraction(fps), options=options)
-        stream.height, stream.width, stream.pix_fmt = *size, pix_fmt
-        stream.codec_context.thread_count = 1
-        for name, value in settings.items():
+        shape = {"height": size[0], "width": size[1], "pix_fmt": pix_fmt, "thread_count": 1}
+        for name, value in (shape | settings).items():
             setattr(stream.codec_context, name, value)
         packets = []
         for number, time in enumerate(times or range(frames)):
@@ -69,8 +68,8 @@ def write_sound(path):
 def straight(path, size=None):
     """Every frame by PyAV alone, turned upright, at `size` or else that of the first."""
     pictures = []
-    with av.open(str(path), metadata_errors="ignore") as file:
-        file.streams.video[0].thread_count = 1
+    with av.open(str(path)) as file:
+        file.streams.video[0].codec_context.thread_count = 1
         for frame in file.decode(video=0):
             turns = round(frame.rotation / 90)
             order = -1 if turns % 2 else 1
