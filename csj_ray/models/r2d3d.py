@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from csj_ray.config.network import ModelConfig
-from csj_ray.models.conv3d import Conv3d
+from csj_ray.models.convolutions import Conv2d, Conv3d
 
 BLOCKS = {10: (1, 1, 1, 1), 18: (2, 2, 2, 2), 34: (3, 4, 6, 3)}
 STRIDES = ((1, 1, 1), (1, 2, 2), (2, 2, 2), (2, 2, 2))  # of each stage, along T, H and W
@@ -23,7 +23,7 @@ class Block(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, stride: tuple[int, ...], relu: bool) -> None:
         super().__init__()
-        conv: Callable[..., nn.Module] = nn.Conv2d if len(stride) == 2 else Conv3d
+        conv: Callable[..., nn.Module] = Conv2d if len(stride) == 2 else Conv3d
         norm = nn.BatchNorm2d if len(stride) == 2 else nn.BatchNorm3d
         self.conv1 = conv(inputs, outputs, 3, stride, padding=1, bias=False)
         self.bn1 = norm(outputs)

@@ -13,7 +13,7 @@ from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.config.training import Schedule
 from csj_ray.methods.csj.jigsaw import make_jigsaw
 from csj_ray.methods.csj.task import CsjTask
-from csj_ray.models.conv3d import Conv3d
+from csj_ray.models.convolutions import Conv3d
 from csj_ray.models.non_local import NonLocal
 from csj_ray.models.r2d3d import R2D3D
 from csj_ray.training.step import Stepper, collate

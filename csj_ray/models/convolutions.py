@@ -1,4 +1,4 @@
-"""`nn.Conv3d`, made safe and quicker on a CPU. On a GPU it is torch's own."""
+"""Convolutions that are safe, and quicker, on a CPU. On a GPU they are torch's own."""
 
 import torch
 import torch.nn.functional as F
@@ -6,6 +6,18 @@ from torch import Tensor, nn
 
 # Below these, transforming the volumes or the weights costs more than it saves.
 WINOGRAD_CHANNELS, WINOGRAD_PLACES_PER_CHANNEL = 256, 2
+VECTOR_CHANNELS = 16  # floats in the widest vector of a CPU
+
+
+class Conv2d(nn.Conv2d):
+    def forward(self, x: Tensor) -> Tensor:
+        # With AVX2, the backward pass of a strided 1 x 1 convolution corrupts the heap if its
+        # inputs do not fill a vector (torch 2.13). Slicing first computes the same.
+        is_narrow = self.kernel_size == (1, 1) and self.in_channels < VECTOR_CHANNELS
+        if is_narrow and x.device.type == "cpu":
+            rows, columns = self.stride
+            return F.conv2d(x[:, :, ::rows, ::columns], self.weight, self.bias)
+        return super().forward(x)
 
 
 class Conv3d(nn.Conv3d):
