@@ -13,6 +13,7 @@ from benchmarks import peers
 BENCHMARKS = {
     "step": ("step:measure", False, False),
     "samples": ("samples:measure", True, True),
+    "feed": ("feed:measure", True, False),
     "end_to_end": ("training:end_to_end", True, True),
     "ray_overhead": ("training:ray_overhead", True, False),
     "step_r34": ("step:measure_r34", False, False),

@@ -60,7 +60,9 @@ def clips_per_second(task: str, videos: Videos, precision: str, batch: int, step
     """Over all steps but the first."""
     stepper, ends = _stepper(task, precision), []
     workers = max(torch.get_num_threads() - 1, 1)
-    for tensors in DataLoader(Clips(videos, batch * steps, task), batch, num_workers=workers):
-        stepper(0, [{name: tensor.numpy() for name, tensor in tensors.items()}], [0])["loss"].cpu()
+    options = {"num_workers": workers, "pin_memory": DEVICE.type == "cuda"}
+    for tensors in DataLoader(Clips(videos, batch * steps, task), batch, **options):
+        moved = {name: tensor.to(DEVICE, non_blocking=True) for name, tensor in tensors.items()}
+        stepper(0, [moved], [0])["loss"].cpu()
         ends.append(time.perf_counter())
     return batch * (steps - 1) / (ends[-1] - ends[0])

@@ -17,9 +17,9 @@ import psutil
 
 from benchmarks import peers
 from benchmarks.originals import counted, originals
+from benchmarks.ready_made import CLIP
 from benchmarks.timing import Row, compare, medians
 from csj_ray.config.csj import CsjConfig
-from csj_ray.config.network import ClipConfig
 from csj_ray.config.training import Schedule
 from csj_ray.datasets import VideoTable
 from csj_ray.methods.csj.sample import jigsaw_sample
@@ -31,12 +31,11 @@ from csj_ray.sampling.stream import SampleStream, samples_in_a_task
 from csj_ray.storage import Location
 from csj_ray.video import FrameCache
 
-CLIP = ClipConfig(stretch_to=171, fps=None)
 # Samples in a turn, which lasts some seconds.
 TURNS = {
-    "ucf101": {"cold": 270, "cached": 540, "baseline": 54},
-    "hmdb51": {"cold": 264, "cached": 540, "baseline": 48},
-    "kinetics400": {"cold": 36, "cached": 540, "baseline": 24},
+    "ucf101": {"cold": 432, "cached": 1728, "baseline": 54},
+    "hmdb51": {"cold": 432, "cached": 1728, "baseline": 48},
+    "kinetics400": {"cold": 48, "cached": 1728, "baseline": 24},
 }
 _SEEDS = count()
 
@@ -60,10 +59,10 @@ def _cost(work: Callable[[], object], root: psutil.Process, samples: int) -> flo
 def _load(footage: Footage, samples: int) -> None:
     from csj_ray.orchestration.streams import RayMapper  # not before the session sets Ray up
 
-    plan = Plan(next(_SEEDS), len(footage), Schedule(max_steps=samples, batch=1))
+    plan = Plan(next(_SEEDS), len(footage), Schedule(max_steps=samples // 8, batch=8))
     make = partial(jigsaw_sample, CLIP, CsjConfig())
     stream = SampleStream(footage, plan, make, samples_in_a_task(CLIP), print)
-    deque(stream.samples(range(samples), range(1), RayMapper(1)), 0)
+    deque(stream.samples(range(plan.steps), range(8), RayMapper(1)), 0)
 
 
 def _race(table: VideoTable, cache: FrameCache, turn: dict[str, int], peer: peers.Peers) -> Row:

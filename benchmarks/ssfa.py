@@ -15,8 +15,10 @@ from csj_ray.config.ssfa import SsfaConfig
 from csj_ray.methods.ssfa.mining import mine
 from csj_ray.methods.ssfa.task import SsfaTask
 from csj_ray.models.image_networks import SmallCnn, normalised
+from csj_ray.sampling.batches import Arrays, collate
 from csj_ray.training.device import cpu_has_bf16, gpu_has_bf16, prepare
-from csj_ray.training.step import Arrays, Stepper, collate
+from csj_ray.training.prefetch import on_device
+from csj_ray.training.step import Stepper
 from csj_ray.training.task import Batch
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -51,11 +53,11 @@ def random_batch(config: SsfaConfig) -> Arrays:
 def measure(rounds: int = 5) -> dict[str, Row]:
     """Seconds a step, at the default settings."""
     config = SsfaConfig()
-    arrays, rows = random_batch(config), {}
+    (batch,), rows = on_device([random_batch(config)], DEVICE), {}
     prepare(DEVICE, torch.get_num_threads())
 
     def step(stepper: Stepper) -> None:
-        stepper(0, [arrays], [0])["loss"].cpu()
+        stepper(0, [batch], [0])["loss"].cpu()
 
     has_bf16 = gpu_has_bf16() if DEVICE.type == "cuda" else cpu_has_bf16()
     for precision in ("fp32", "bf16") if has_bf16 else ("fp32",):

@@ -1,7 +1,8 @@
 """The whole CSJ step, beside a plain nine-pass Conv3d one. It needs only torch and NumPy.
 
 Each rival has a process of its own, so that the baseline is free of our allocator settings, and
-they take turns. The baseline is handed its nine clips ready made; our step includes making them.
+they take turns. The baseline is handed its nine clips ready made, on the device; our step
+includes making them. On a GPU our step is compiled, and so is a further baseline.
 """
 
 import json
@@ -24,10 +25,14 @@ from csj_ray.config.training import Schedule
 from csj_ray.methods.csj.jigsaw import make_jigsaw
 from csj_ray.methods.csj.task import CsjTask
 from csj_ray.models.r2d3d import R2D3D
+from csj_ray.sampling.batches import collate
 from csj_ray.training.device import cpu_has_bf16, gpu_has_bf16, prepare
-from csj_ray.training.step import Arrays, Stepper, collate
+from csj_ray.training.step import Stepper
+from csj_ray.training.task import Batch
+from csj_ray.training.trial import try_compiling
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+STEPS = 20 if DEVICE.type == "cuda" else 1  # in a turn, with one wait for the device
 LAYOUTS = ("contiguous_format", "channels_last_3d")
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
@@ -39,10 +44,11 @@ class Rival:
     precision: str
     layout: str | None = None  # the baseline's; None is ours
     our_allocator: bool = False
+    compiled: bool = False
 
 
 @cache
-def _set_up(rival: Rival) -> tuple[Stepper, Arrays]:
+def _set_up(rival: Rival) -> tuple[Stepper, Batch]:
     size = 112 if rival.depth == 18 else 224
     model, clip, config = (
         ModelConfig(rival.depth),
@@ -58,17 +64,25 @@ def _set_up(rival: Rival) -> tuple[Stepper, Arrays]:
     torch.backends.cudnn.benchmark = True
     if rival.layout is None or rival.our_allocator:
         prepare(DEVICE, torch.get_num_threads())
+    batch = {name: torch.from_numpy(array) for name, array in arrays.items()}
     if rival.layout:
-        batch = with_nine_clips(task, {name: torch.from_numpy(a) for name, a in arrays.items()})
-        arrays = {name: tensor.numpy() for name, tensor in batch.items()}
+        batch = with_nine_clips(task, batch)
         task = PlainCsj(model, config, clip).use_layout(getattr(torch, rival.layout))
-    return Stepper(task, Schedule(), 1000, DEVICE, rival.precision), arrays
+    stepper = Stepper(task, Schedule(), 1000, DEVICE, rival.precision)
+    batch = {name: tensor.to(DEVICE) for name, tensor in batch.items()}
+    if rival.compiled and rival.layout:
+        stepper.use(torch.compile(stepper.eager))
+    elif rival.compiled:
+        compiled, trial = try_compiling(stepper.eager, batch, 0)
+        assert compiled is not None, trial.fault
+        stepper.use(compiled)
+    return stepper, batch
 
 
 def _step(rival: Rival) -> float:
-    """Takes a step, and gives the peak memory so far, in GB."""
-    stepper, arrays = _set_up(rival)
-    stepper(0, [arrays], [0])["loss"].cpu()
+    """Takes a turn's steps, and gives the peak memory so far, in GB."""
+    stepper, batch = _set_up(rival)
+    [stepper(0, [batch], [0]) for _ in range(STEPS)][-1]["loss"].cpu()
     if DEVICE.type == "cuda":
         return torch.cuda.max_memory_allocated() / 1e9
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
@@ -89,7 +103,8 @@ def _race(rivals: dict[str, Rival], rounds: int) -> tuple[dict[str, float], dict
             )
         # The first steps grow the heap, and memory peaks only once Adam has its moments.
         memory = medians(steps, 1, warm_ups=1)
-        return medians({n: partial(seconds_of, step) for n, step in steps.items()}, rounds), memory
+        turns = medians({name: partial(seconds_of, step) for name, step in steps.items()}, rounds)
+        return {name: seconds / STEPS for name, seconds in turns.items()}, memory
 
 
 def _matmul_rate(precision: str) -> float:
@@ -109,9 +124,9 @@ def _matmul_rate(precision: str) -> float:
 
 def _arithmetic(rival: Rival) -> float:
     """TFLOP in the convolutions and matrix products of a step."""
-    stepper, arrays = _set_up(rival)
+    stepper, batch = _set_up(rival)
     with FlopCounterMode(display=False) as counter:
-        stepper(0, [arrays], [0])
+        stepper(0, [batch], [0])
     return 1e-12 * counter.get_total_flops()
 
 
@@ -125,11 +140,17 @@ def _measure(depth: int, clips: int, rounds: int) -> dict[str, Row]:
         rivals = {layout: Rival(depth, clips, precision, layout) for layout in LAYOUTS}
         if DEVICE.type == "cpu" and depth == 18:
             rivals["tuned"] = Rival(depth, clips, precision, LAYOUTS[1], our_allocator=True)
-        seconds, memory = _race({"ours": Rival(depth, clips, precision), **rivals}, rounds)
+        compiles = DEVICE.type == "cuda" and precision == precisions[-1]
+        if compiles:
+            rivals["compiled"] = Rival(depth, clips, precision, LAYOUTS[1], compiled=True)
+        ours = Rival(depth, clips, precision, compiled=compiles)
+        seconds, memory = _race({"ours": ours, **rivals}, rounds)
         best = min(LAYOUTS, key=seconds.__getitem__)
         rows[precision] = compare(seconds["ours"], seconds[best])
         if "tuned" in seconds:
             rows[f"{precision}_same_allocator"] = compare(seconds["ours"], seconds["tuned"])
+        if compiles:
+            rows[f"{precision}_compiled"] = compare(seconds["ours"], seconds["compiled"])
         rows[f"{precision}_memory"] = compare(memory["ours"], memory[best])
         with _process() as process:
             peak = process.submit(_matmul_rate, precision).result()

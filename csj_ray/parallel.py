@@ -14,8 +14,9 @@ Result = TypeVar("Result")
 class Mapper(Protocol):
     """A lazy, ordered `map`: the built-in one in debug mode, and Ray Data in other runs.
 
-    The function and the items are pickled. Each item costs Ray Data some 35 ms, so make it a
-    good deal more work than that. A `UserError` in the function reaches the caller as itself.
+    The function is pickled once, and each item by itself. An item costs Ray Data some 5 ms, so
+    make it a good deal more work than that. Large arrays in a result may be read-only. An
+    exception in the function reaches the caller as itself.
     """
 
     def __call__(

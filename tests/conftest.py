@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
 from csj_ray.config.data import DataConfig
 from csj_ray.datasets import open_dataset
@@ -11,6 +12,10 @@ from csj_ray.storage import user_cache
 
 os.environ.update(local_environment())  # before any test imports Ray
 os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)  # workers import tests.kinds
+
+HAS_GPU = torch.cuda.is_available()
+_GPUS = {name: getattr(torch.cuda, name) for name in ("is_available", "device_count")}
+_VISIBLE = os.environ.get("CUDA_VISIBLE_DEVICES")
 
 
 @pytest.hookimpl(tryfirst=True)  # xdist reads the marks in this same hook
@@ -26,6 +31,29 @@ def pytest_collection_modifyitems(items):
 def private_cache(tmp_path_factory):
     """Keeps indexes and frame caches out of the user's own cache folder."""
     os.environ["CSJ_CACHE"] = str(tmp_path_factory.mktemp("csj-cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_gpus():
+    """A test sees a GPU only through `device`: most want several workers, or the very same bits."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        patch.setattr(torch.cuda, "is_available", lambda: False)
+        patch.setattr(torch.cuda, "device_count", lambda: 0)
+        yield
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, monkeypatch):
+    """The test, and any process that it starts, takes this device by default."""
+    if request.param == "cuda":
+        if not HAS_GPU:
+            pytest.skip("there is no GPU")
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", (_VISIBLE or "0").partition(",")[0])
+        for name, function in _GPUS.items():
+            monkeypatch.setattr(torch.cuda, name, function)
+        monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)  # for tight tolerances
+    return torch.device(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from csj_ray.errors import UserError
 
 COMMANDS = {
     "run": "run a recipe",
+    "doctor": "check that this machine or cluster is ready, and time it",
     "recipes": "list the recipes",
     "status": "show how a run is going",
     "report": "write the report of a run",

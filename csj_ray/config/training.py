@@ -31,6 +31,12 @@ class ComputeConfig:
     precision: Literal["auto", "bf16", "fp32"] = "auto"  # auto: bf16 where the hardware has it
     threads: int | None = count(None)  # torch threads of each worker; null shares out the cores
     decoders: int | None = count(None)  # decoding tasks of each worker; null shares out the rest
+    compile: Literal["auto", True, False] = "auto"  # auto: on a GPU, if it repays its time
+    deterministic: bool = False  # on a GPU too, resuming gives the same bits; it is slower
+
+    def compiles_on(self, device: str) -> bool | Literal["auto"]:
+        """On a CPU the compiled step is no quicker, so it must be asked for."""
+        return self.compile if device == "cuda" else self.compile is True
 
 
 @dataclass

@@ -47,7 +47,7 @@ def embed_videos(
         elif not features.isfinite().all():
             raise UserError("The encoder gives features that are not finite; check its weights.")
         else:
-            yield str(names[row]), features.mean(0).cpu().numpy()
+            yield str(names[row]), features.mean(0).numpy()
 
 
 def write_embeddings(file: Location, rows: Iterable[tuple[str, Feature]], origin: Origin) -> int:

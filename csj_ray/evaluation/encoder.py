@@ -1,9 +1,12 @@
 """A backbone with its pre-processing: what evaluation runs, and what users take away."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,17 +14,20 @@ from torch import Tensor, nn
 
 from csj_ray.config.network import ClipConfig
 from csj_ray.evaluation.inputs import open_video
+from csj_ray.evaluation.passes import in_passes
 from csj_ray.evaluation.sources import Source, read_weights
-from csj_ray.models.r2d3d import R2D3D
+from csj_ray.models.r2d3d import R2D3D, pool
 from csj_ray.parallel import Mapper
 from csj_ray.sampling.augment import Pixels
 from csj_ray.sampling.clips import Windows, covering_windows, crop_corners, even_windows
 from csj_ray.sampling.views import Part, Unreadable, load_views
-from csj_ray.training.step import autocast, to_device
+from csj_ray.training.prefetch import on_device, on_host
+from csj_ray.training.step import autocast
 from csj_ray.video import BrokenVideo, Video
 
-# Crops share a pass up to this size. On a CPU, a larger one is slower and takes gigabytes.
-PIXELS_IN_A_PASS = {"cpu": 1_700_000, "gpu": 13_000_000}
+# The most clips and pixels in a pass, from any videos and crops. A CPU gains nothing from more,
+# and a single video's ten clips fill its passes.
+PASS_LIMITS = {"cpu": (10, 1_100_000), "gpu": (512, 13_000_000)}
 
 
 @dataclass(frozen=True)
@@ -62,51 +68,81 @@ class Encoder(nn.Module):
         ((_, features),) = self.encode_videos([(0, video)], views, mapper)
         if isinstance(features, Unreadable):
             raise BrokenVideo(video.file, features.reason)
-        return features
+        return features.to(self.device)
 
     def encode_videos(
         self, videos: Iterable[tuple[int, Video]], views: Views, mapper: Mapper = map
     ) -> Iterator[tuple[int, Tensor | Unreadable]]:
-        """The (views, C) features of each numbered video. No pass mixes two videos, so a video's
-        features do not depend on how videos are shared out."""
-        windows_of = partial(views.windows, self.clip)
-        parts = load_views(videos, windows_of, self.clip, views.crops == 1, mapper)
-        for row, its_parts in groupby(parts, lambda part: part.row):
-            features = []
-            for part in its_parts:
-                if isinstance(part, Unreadable):
-                    yield row, part
-                    break
-                features += self.encode_part(part, views.crops)
-            else:
-                yield row, torch.cat(features)
+        """The (views, C) features of each numbered video, on the CPU; unreadable ones come last.
 
-    @torch.no_grad()
-    def encode_part(self, part: Part, crops: int) -> list[Tensor]:
-        """The (windows, C) features of each crop."""
+        All passes have one shape, so features do not depend on how videos are shared out.
+        """
+        unreadable: dict[int, Unreadable] = {}
+
+        def readable() -> Iterator[Part]:
+            windows_of = partial(views.windows, self.clip)
+            for part in load_views(videos, windows_of, self.clip, views.crops == 1, mapper):
+                if isinstance(part, Unreadable):
+                    unreadable.setdefault(part.row, part)
+                else:
+                    yield part
+
+        for row, found in groupby(self.encode_parts(readable(), views.crops), itemgetter(0)):
+            features = torch.cat([some for _, some in found])
+            if row not in unreadable:
+                yield row, features
+        yield from unreadable.items()
+
+    def encode_parts(self, parts: Iterable[Part], crops: int) -> Iterator[tuple[int, Tensor]]:
+        """For each crop of each part, the video's row and the (windows, C) features, on the CPU."""
         self.eval()
-        frames = self.pixels(to_device(part.frames, self.device))
+        most, pixels = PASS_LIMITS["cpu" if self.device.type == "cpu" else "gpu"]
+        clips = min(max(pixels // (self.clip.frames * self.clip.size**2), 1), most)
+        frames = clips * self.clip.frames // 2 or 1  # clips share frames
+        cropped = (
+            ((part["row"], part["places"], part["windows"]), crop)
+            for part in on_device(map(_without_repeats, parts), self.device)
+            for crop in self._crops(part["frames"], crops)
+        )
+        volumes = (
+            ((row, places), maps[windows])
+            for (row, places, windows), maps in in_passes(self._frame_pass, cropped, frames)
+        )
+        for (row, places), features in on_host(in_passes(self._clip_pass, volumes, clips)):
+            yield row, features[places]
+
+    def _crops(self, frames: Tensor, crops: int) -> Iterator[Tensor]:
         size = self.clip.size
         corners = crop_corners(frames.shape[1], frames.shape[2], size)[: (crops + 1) // 2]
         cut = [frames[:, top : top + size, left : left + size] for top, left in corners]
-        cut += [crop.flip(2) for crop in cut] if crops > 1 else []
-        # The evenly spaced clips of a short video are partly the same.
-        distinct = np.unique(part.windows, axis=0, return_inverse=True)
-        windows, places = (to_device(array, self.device) for array in distinct)
-        pixels = PIXELS_IN_A_PASS["cpu" if self.device.type == "cpu" else "gpu"]
-        at_once = max(pixels // (windows.numel() * size**2), 1)
-        features = []
-        # Shapes change from video to video, so cuDNN's search for kernels would never end.
-        with (
-            autocast(self.device, self.precision),
-            torch.backends.cudnn.flags(enabled=True, benchmark=False),
-        ):
-            for first in range(0, len(cut), at_once):
-                group = cut[first : first + at_once]
-                shifted = [windows + index * len(frames) for index in range(len(group))]
-                found = self.backbone.encode_windows(torch.cat(group), torch.cat(shifted))
-                features += [crop[places] for crop in found.split(len(windows))]
-        return features
+        yield from cut
+        yield from (crop.flip(2) for crop in cut if crops > 1)
+
+    def _frame_pass(self, frames: Tensor) -> Tensor:
+        """(F, H, W, 3) uint8 frames to (F, h, w, C) maps."""
+        with self._inferring():
+            return self.backbone.frame_maps(self.pixels(frames))[-1].movedim(1, -1)
+
+    def _clip_pass(self, volumes: Tensor) -> Tensor:
+        """(N, T, h, w, C) maps to (N, C) features."""
+        with self._inferring():
+            return pool(self.backbone.clip_maps(volumes.movedim(-1, 1))[-1])
+
+    @contextmanager
+    def _inferring(self) -> Iterator[None]:
+        # cuDNN's search goes by timing, so two workers might choose kernels that round differently.
+        searches, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, False
+        try:
+            with torch.no_grad(), autocast(self.device, self.precision):
+                yield
+        finally:
+            torch.backends.cudnn.benchmark = searches
+
+
+def _without_repeats(part: Part) -> dict[str, Any]:
+    """The evenly spaced clips of a short video are partly the same."""
+    windows, places = np.unique(part.windows, axis=0, return_inverse=True)
+    return {"row": part.row, "frames": part.frames, "windows": windows, "places": places.tolist()}
 
 
 def load_encoder(

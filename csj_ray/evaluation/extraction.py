@@ -35,19 +35,20 @@ def extract(
 ) -> Extracted | None:
     """`summarise` of each video's (views, C) features, for the chief. Every worker must call it.
 
-    With a `phase` to name it, the work is shown as progress and may be interrupted.
+    The features are on the CPU. With a `phase` to name it, the work is shown as progress and may
+    be interrupted.
     """
     mine = range(worker.rank, len(footage), worker.world)
     batches = (mine[first : first + ROWS_AT_ONCE] for first in range(0, len(mine), ROWS_AT_ONCE))
     videos = chain.from_iterable(zip(rows, footage.videos(rows), strict=True) for rows in batches)
     found = {}
-    for row, features in encoder.encode_videos(videos, views, worker.mapper):
+    for done, (row, features) in enumerate(encoder.encode_videos(videos, views, worker.mapper), 1):
         if isinstance(features, Unreadable):
             worker.skip(Problem(footage.name(row), features.reason))
         else:
-            found[row] = summarise(features).detach().cpu().numpy()
+            found[row] = summarise(features).detach().numpy()
         if phase:
-            worker.journal.advance(phase, row + 1, len(footage))
+            worker.journal.advance(phase, done, len(mine))
     worker.pool_undecodable()
     everyone = {row: value for theirs in worker.gather(found) for row, value in theirs.items()}
     if not worker.is_chief:

@@ -11,6 +11,7 @@ from csj_ray.sampling.augment import Pixels
 from csj_ray.training.task import Batch, Measures, Task
 
 LARGEST_SQUARE = 16  # of a jump in log-probability: beyond it, the jump is taken to be a real one
+PADDING = -100  # as a label: the one that torch's losses pass over
 
 
 def segmentation_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
@@ -18,30 +19,47 @@ def segmentation_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tenso
     log_p = logits.log_softmax(2)
     wrong = F.nll_loss(log_p.flatten(0, 1), labels.repeat(len(logits)))
     jumps = (log_p[:, 1:] - log_p[:, :-1].detach()).square().clamp(max=LARGEST_SQUARE)
-    return len(logits) * (wrong + smoothing * jumps.sum() / max(jumps.numel(), 1))
+    is_real = (labels[1:] != PADDING)[:, None].expand_as(jumps)
+    return len(logits) * (wrong + smoothing * (jumps * is_real).sum() / is_real.sum().clamp(min=1))
+
+
+def _lengthened(values: Tensor, length: int, filling: int = 0) -> Tensor:
+    """(1, n, ...) to (1, length, ...), unless it is longer."""
+    after = max(length - values.shape[1], 0)
+    return F.pad(values, (0, 0) * (values.dim() - 2) + (0, after), value=filling)
 
 
 class SegmentFeatures(Task):
-    """A micro-batch is one video."""
+    """A micro-batch is one video, of at most `longest` steps."""
 
-    def __init__(self, head: MSTCN, smoothing: float) -> None:
+    def __init__(self, head: MSTCN, smoothing: float, longest: int) -> None:
         super().__init__()
-        self.head, self.smoothing = head, smoothing
+        self.head, self.smoothing, self.lengths = head, smoothing, {"features": longest}
+        self.longest = longest
+
+    def padded(self, batch: Batch) -> Batch:
+        labels = _lengthened(batch["labels"], self.longest, PADDING)
+        inputs = {name: _lengthened(batch[name], length) for name, length in self.lengths.items()}
+        return {**inputs, "labels": labels, "is_real": labels != PADDING}
 
     def features(self, batch: Batch) -> Tensor:
         return batch["features"][0]
 
     def forward(self, batch: Batch) -> tuple[Tensor, Measures]:
-        logits, labels = self.head(self.features(batch)), batch["labels"][0]
-        accuracy = 100 * (logits[-1].argmax(1) == labels).float().mean()
+        is_real = batch["is_real"][0] if "is_real" in batch else None
+        logits, labels = self.head(self.features(batch), is_real), batch["labels"][0]
+        accuracy = 100 * ((logits[-1].argmax(1) == labels).sum() / (labels != PADDING).sum())
         return segmentation_loss(logits, labels, self.smoothing), {"train_accuracy": accuracy}
 
 
 class SegmentFrames(SegmentFeatures):
-    """A micro-batch is one stretch of a video."""
+    """A micro-batch is one stretch of a video, of at most so many `clips` and distinct `frames`."""
 
-    def __init__(self, backbone: R2D3D, head: MSTCN, smoothing: float) -> None:
-        super().__init__(head, smoothing)
+    def __init__(
+        self, backbone: R2D3D, head: MSTCN, smoothing: float, clips: int, frames: int
+    ) -> None:
+        super().__init__(head, smoothing, clips)
+        self.lengths = {"frames": frames, "jitter": frames, "windows": clips}
         self.backbone, self.pixels = backbone, Pixels()
 
     def train(self, mode: bool = True) -> Self:

@@ -88,8 +88,7 @@ def features_along(
 
 def _in_one_pass(encoder: Encoder, timeline: Timeline) -> Tensor:
     features, done = torch.empty(len(timeline.frames), encoder.backbone.features), 0
-    for part in timeline.parts():
-        (some,) = encoder.encode_part(part, crops=1)
+    for _, some in encoder.encode_parts(timeline.parts(), crops=1):
         features[done : done + len(some)] = some
         done += len(some)
     return features

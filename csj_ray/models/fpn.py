@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -37,3 +38,17 @@ class FeaturePyramid(nn.Module):
         frames = self.norm(self.smooth(merged.transpose(1, 2).flatten(0, 1))).relu_()
         maps: Tensor = self.predict(self.dropout(frames).movedim(1, -1))
         return maps.view(len(merged), -1, *maps.shape[1:]).movedim(-1, 1)
+
+
+def pool_by_products(maps: Tensor, size: Sequence[int]) -> Tensor:
+    """`adaptive_avg_pool3d`, whose own backward pass on a GPU is not deterministic."""
+    with torch.autocast(maps.device.type, enabled=False):
+        for places in size:  # each axis in turn goes to the end, and is pooled there
+            length = maps.shape[2]
+            steps = torch.arange(length, device=maps.device)[:, None]
+            cells = torch.arange(places, device=maps.device)
+            inside = ((steps + 1) * places > cells * length) & (
+                steps * places < (cells + 1) * length
+            )
+            maps = maps.movedim(2, -1) @ (inside / inside.sum(0)).to(maps.dtype)
+    return maps

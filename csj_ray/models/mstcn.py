@@ -42,12 +42,18 @@ class MSTCN(nn.Module):
             for stage in range(config.stages)
         )
 
-    def forward(self, features: Tensor) -> Tensor:
-        """(T, C) features to every stage's logits, (stages, T, classes), in single precision."""
+    def forward(self, features: Tensor, is_real: Tensor | None = None) -> Tensor:
+        """(T, C) features to every stage's logits, (stages, T, classes), in single precision.
+
+        Steps where the (T,) `is_real` is false are padding, which the others see as the end.
+        """
         logits: list[Tensor] = []
         with torch.autocast(features.device.type, enabled=False):
             for stage in self.stages:
-                logits.append(stage(logits[-1].softmax(1) if logits else features))
+                x = logits[-1].softmax(1) if logits else features
+                for layer in stage.children():
+                    x = layer(x) if is_real is None else layer(x) * is_real[:, None]
+                logits.append(x)
         return torch.stack(logits)
 
     @torch.no_grad()

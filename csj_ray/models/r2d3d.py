@@ -74,7 +74,7 @@ class R2D3D(nn.Module):
     @property
     def frame_stride(self) -> int:
         """Pixels from one cell of the last per-frame map to the next."""
-        return 4 * math.prod(stride[1] for stride in STRIDES[: self.config.frame_stages])
+        return 4 * math.prod([stride[1] for stride in STRIDES[: self.config.frame_stages]])
 
     @property
     def stages(self) -> list[nn.Sequential]:

@@ -1,6 +1,7 @@
 """The `finetune` and `probe` nodes."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -76,6 +77,7 @@ def _predict(
     phase: str,
 ) -> Extracted | None:
     """Each video's (heads, classes) probabilities."""
+    heads = [deepcopy(head).cpu() for head in heads]
 
     def probabilities(features: torch.Tensor) -> torch.Tensor:
         return torch.stack([mean_softmax(head, features) for head in heads])

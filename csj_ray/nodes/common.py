@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,16 +15,17 @@ from csj_ray.models.r2d3d import R2D3D
 from csj_ray.models.weights import Weights
 from csj_ray.nodes.job import Job, Metrics
 from csj_ray.parallel import Mapper
+from csj_ray.sampling.batches import Arrays, Sample
 from csj_ray.sampling.footage import Footage
 from csj_ray.sampling.labelled import labelled_sample
 from csj_ray.sampling.plan import Plan
-from csj_ray.sampling.stream import Draw, Sample, SampleStream, samples_in_a_task
+from csj_ray.sampling.stream import Draw, SampleStream, samples_in_a_task
 from csj_ray.training.loop import Training
-from csj_ray.training.step import to_device
+from csj_ray.training.prefetch import on_device
 from csj_ray.training.task import Task
 from csj_ray.training.worker import Worker
 
-CALIBRATION = Schedule(max_steps=16, batch=16)
+CALIBRATION = Schedule(max_steps=16, batch=16, micro_batch=16)
 
 
 def first_encoder(job: Job, worker: Worker) -> Encoder:
@@ -48,10 +48,9 @@ def some_clips(job: Job, worker: Worker, footage: Footage) -> Iterator[Tensor]:
     make = partial(labelled_sample, job.config.clip, JitterConfig(probability=0))
     stream = sample_stream(job, worker, footage, CALIBRATION, make)
     samples = stream.samples(range(stream.plan.steps), range(CALIBRATION.batch), worker.mapper)
-    for step in range(stream.plan.steps):
+    for step, batch in enumerate(on_device(samples, worker.device)):
         worker.journal.advance("calibrating", step, stream.plan.steps)
-        clips = [next(samples)["clip"] for _ in range(CALIBRATION.batch)]
-        yield to_device(np.stack(clips), worker.device)
+        yield batch["clip"]
 
 
 def sample_stream(
@@ -66,7 +65,7 @@ def train(
     worker: Worker,
     task: Task,
     plan: Plan,
-    samples: Callable[[range, range, Mapper], Iterator[Sample]],
+    samples: Callable[[range, range, Mapper], Iterator[Arrays]],
     **options: Any,
 ) -> Metrics:
     """Runs the one loop with the job's folders and settings. `options` are `Training`'s."""

@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 import torch
 
@@ -14,7 +13,8 @@ from csj_ray.nodes.common import sample_stream
 from csj_ray.nodes.job import Job, Metrics
 from csj_ray.nodes.splits import footage, unseen_videos
 from csj_ray.training.meter import Meter
-from csj_ray.training.step import autocast, collate, on_device, tallied
+from csj_ray.training.prefetch import on_device
+from csj_ray.training.step import autocast, tallied
 from csj_ray.training.worker import Worker
 
 CLIPS_PER_VIDEO, MOST_CLIPS, CLIPS_AT_ONCE = 2, 4096, 8
@@ -27,15 +27,14 @@ def run(job: Job, worker: Worker) -> Metrics:
     csj = replace(csj, curriculum=False, contrast=replace(csj.contrast, puzzle_share=1))
     task = trained_task(last_checkpoint(job.inputs["pretrain"]), csj).to(worker.device)
     steps = math.ceil(min(CLIPS_PER_VIDEO * len(videos), MOST_CLIPS) / CLIPS_AT_ONCE)
-    schedule = Schedule(max_steps=steps, batch=CLIPS_AT_ONCE)
+    schedule = Schedule(max_steps=steps, batch=CLIPS_AT_ONCE, micro_batch=CLIPS_AT_ONCE)
     make = partial(jigsaw_sample, job.config.clip, csj)
     stream = sample_stream(job, worker, videos, schedule, make)
     samples = stream.samples(range(steps), range(CLIPS_AT_ONCE), worker.mapper)
 
     meter = Meter(worker, CLIPS_AT_ONCE)
-    for step in range(steps):
+    for step, batch in enumerate(on_device(samples, worker.device)):
         worker.journal.advance("solving", step, steps)
-        batch = on_device(collate(list(islice(samples, CLIPS_AT_ONCE))), worker.device)
         with autocast(worker.device, worker.precision):
             meter.add(tallied(*task(batch)))
     row = meter.row()

@@ -26,9 +26,10 @@ from csj_ray.nodes.segmentation_tracks import Track, extracted_tracks, given_tra
 from csj_ray.nodes.splits import footage
 from csj_ray.parallel import Mapper
 from csj_ray.reporting.timelines import draw_timelines
+from csj_ray.sampling.batches import Arrays
 from csj_ray.sampling.plan import Plan
-from csj_ray.sampling.stream import Sample, SampleStream
-from csj_ray.sampling.timeline import stretch_sample
+from csj_ray.sampling.stream import SampleStream
+from csj_ray.sampling.timeline import Timeline, stretch_sample
 from csj_ray.training.worker import Worker
 
 STRETCHES_IN_A_TASK = 8
@@ -79,9 +80,12 @@ def _tune(job: Job, worker: Worker, encoder: Encoder, head: MSTCN, videos: LongV
     truths = {videos.root / path: videos.truths[name] for path, name in named}
     make = partial(stretch_sample, config.clip, settings, job.data.classes, truths)
     plan = Plan(config.seed, len(videos), settings.tuning_schedule())
-    stream = SampleStream(footage(job, videos)[0], plan, make, STRETCHES_IN_A_TASK, worker.skip)
+    (source,), clips = footage(job, videos), settings.tuning.clips
+    stream = SampleStream(source, plan, make, STRETCHES_IN_A_TASK, worker.skip)
     own = replace(job, folder=job.folder / "tuning", curves=job.curves / "tuning", budget=1.0)
-    task = SegmentFrames(encoder.backbone, head, settings.smoothing)
+    timelines = (Timeline(v, config.clip, settings.fps) for v in source.videos(range(len(source))))
+    frames = max(timeline.frames_in(clips) for timeline in timelines)
+    task = SegmentFrames(encoder.backbone, head, settings.smoothing, clips, frames)
     train(own, worker, task, plan, stream.samples)
 
 
@@ -91,12 +95,13 @@ def _train(job: Job, worker: Worker, head: MSTCN, tracks: Sequence[Track]) -> Me
     if worker.is_chief:
         write_bundle(job.folder / "train_videos.bundle", [track.name for track in tracks])
 
-    def samples(steps: range, slots: range, _: Mapper) -> Iterator[Sample]:
+    def samples(steps: range, slots: range, _: Mapper) -> Iterator[Arrays]:
         for track in (tracks[plan.row(step, slot)] for step in steps for slot in slots):
             labels = track.truth.numbers_at(track.sampled, job.data.classes)
-            yield {"features": track.features(), "labels": labels}
+            yield {"features": track.features()[None], "labels": labels[None]}
 
-    return train(job, worker, SegmentFeatures(head, settings.smoothing), plan, samples)
+    longest = max(len(track.sampled) for track in tracks)
+    return train(job, worker, SegmentFeatures(head, settings.smoothing, longest), plan, samples)
 
 
 def _test(job: Job, worker: Worker, head: MSTCN, tracks: Sequence[Track]) -> Metrics:

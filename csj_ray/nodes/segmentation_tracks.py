@@ -74,7 +74,7 @@ def extracted_tracks(job: Job, worker: Worker, encoder: Encoder, table: LongVide
         elif not features.isfinite().all():
             raise UserError("The encoder gives features that are not finite; check its weights.")
         else:
-            write_features(tracks[mine[place]].file, features.cpu().numpy())
+            write_features(tracks[mine[place]].file, features.numpy())
         worker.journal.advance("extracting", done, len(mine))
     worker.pool_undecodable()  # the chief also waits here for the others
     broken = set(lacking())

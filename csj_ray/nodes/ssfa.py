@@ -23,7 +23,8 @@ from csj_ray.nodes.job import Job, Metrics
 from csj_ray.nodes.ssfa_inputs import Inputs
 from csj_ray.reporting.figures.completion import draw_completions
 from csj_ray.sampling.stills import Stills
-from csj_ray.training.step import autocast, to_device
+from csj_ray.training.prefetch import to_device
+from csj_ray.training.step import autocast
 from csj_ray.training.worker import Worker
 from csj_ray.video.records import Pixels
 

@@ -3,6 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
@@ -39,7 +40,7 @@ def execute(
     """One worker's part of a job. Only the first worker's outcome counts."""
     import torch
 
-    from csj_ray.training.device import prepare
+    from csj_ray.training.device import deterministic_kernels, prepare
     from csj_ray.training.worker import Worker
 
     job, needs = assignment.job, assignment.needs
@@ -48,8 +49,12 @@ def execute(
     journal = Journal(job.folder, assignment.stop_file) if rank == 0 else Journal()
     journal.advance("starting", 0, 1)
     worker = Worker(device, needs.precision, mapper, journal, rank, needs.workers, peers)
+    compute = job.config.compute
+    worker.compile = compute.compiles_on(device.type)
     run, start = resolve_name(find_kind(job.kind).run), time.perf_counter()
-    return Outcome(run(job, worker), worker.undecodable, time.perf_counter() - start)
+    with deterministic_kernels() if compute.deterministic else nullcontext():
+        metrics = run(job, worker)
+    return Outcome(metrics, worker.undecodable, time.perf_counter() - start)
 
 
 def guarded(job: Job, attempt: Callable[[], Outcome]) -> Outcome:

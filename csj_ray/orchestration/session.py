@@ -5,7 +5,7 @@ import os
 import secrets
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 from unittest import mock
 
@@ -98,7 +98,8 @@ class Session:
         self.start()
         from csj_ray.orchestration.streams import RayMapper, cluster_cpus
 
-        return RayMapper(max(cluster_cpus(), 1))(function, items)
+        with closing(RayMapper(max(cluster_cpus(), 1))) as mapper:
+            yield from mapper(function, items)
 
 
 @contextmanager

@@ -1,34 +1,24 @@
-"""A `Mapper` on Ray Data.
+"""A `Mapper` on Ray Data, as a training worker sees it: requests to a feeder, answered in order."""
 
-Each worker has an ordered dataset of its own. Ray Data's own splitting deals out whole blocks, so
-that batches would depend on the number of workers.
-
-The items go in short segments, and each runs to its end while the one before is read. Ray Data must
-never be made to wait for its reader: its scheduler then spins, holding the trainer's GIL.
-"""
-
-import logging
-import pickle
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 import ray
-import ray.data
 from ray import cloudpickle
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from csj_ray.errors import UserError
+from csj_ray.orchestration.blocks import from_block
+from csj_ray.orchestration.feeder import Feeder
 from csj_ray.parallel import Item, Result
 
-SEGMENT_ITEMS = 16  # at most, or four for each task; Ray Data is slow to start a long dataset
-PATIENCE = 20  # seconds without a block, after which we look for the cause
-BYTES_AHEAD = 64_000_000  # in a segment, for each task that may run and for two more
-
-Started = tuple[pa.Table, Iterator[pa.Table]]  # a segment's first block, and the others
+PATIENCE = 20  # seconds without an answer, after which we look for the cause
+# Ray Data may sit on a block for 0.1 s, in which a GPU gets through some 300 MB of clips.
+BYTES_AHEAD, MOST_AHEAD = 400_000_000, 24
 
 
 def cluster_cpus() -> int:
@@ -37,72 +27,80 @@ def cluster_cpus() -> int:
 
 @dataclass(frozen=True)
 class RayMapper:
-    tasks: int  # that may run at once
+    decoders: int  # of this worker
+    neighbours: int = 1  # workers on this machine, which pool their decoders
+    group: str | None = None  # by which they find one another
 
     def __call__(
         self, function: Callable[[Item], Result], items: Iterable[Item], /
     ) -> Iterator[Result]:
-        self._configure()
-        rest = iter(items)
-        threads = ThreadPoolExecutor(2)  # one reads this segment, and one starts the next
+        ask = partial(self._feeder().compute.remote, self.decoders * self.neighbours)
+        shipped, numbered = ray.put(function), enumerate(items)
+        requests: deque[tuple[Any, Callable[[], Any]]] = deque()
+        ahead = least = 2 * self.decoders
+        while True:
+            for place, item in islice(numbered, max(ahead - len(requests), 0)):
+                request = partial(ask, place, (shipped, cloudpickle.dumps(item)))
+                requests.append((request(), request))
+            if not requests:
+                return
+            block = _block(*requests.popleft())
+            ahead = max(min(BYTES_AHEAD // block.get_total_buffer_size(), MOST_AHEAD), least)
+            result, error = from_block(block)
+            if error:
+                raise error
+            yield result
 
-        def start_next(block_bytes: int) -> Future[Started] | None:
-            segment = list(islice(rest, self._segment_length(block_bytes)))
-            return threads.submit(self._start, function, segment) if segment else None
+    def close(self) -> None:
+        """Lets the decoders go. The feeder stays for this process's next mapper."""
+        if feeder := _feeders().get(self.group):
+            feeder.rest.remote()
 
-        try:
-            upcoming = start_next(BYTES_AHEAD)
-            while upcoming:
-                block, others = _wait_for(upcoming)
-                upcoming = start_next(block.nbytes)
-                while block is not None:
-                    result, error = pickle.loads(block["result"][0].as_buffer())
-                    if error:
-                        raise error
-                    yield result
-                    block = _wait_for(threads.submit(next, others, None))
-        finally:
-            threads.shutdown(wait=False)
-
-    def _segment_length(self, block_bytes: int) -> int:
-        fitting = (self.tasks + 2) * BYTES_AHEAD // block_bytes
-        return min(max(fitting, 2 * self.tasks), max(SEGMENT_ITEMS, 4 * self.tasks))
-
-    def _configure(self) -> None:
-        logging.getLogger("ray.data").setLevel(logging.ERROR)
-        context = ray.data.DataContext.get_current()
-        context.enable_progress_bars = False
-        context.execution_options.preserve_order = True
-        limits = ray.data.ExecutionResources.for_limits(cpu=self.tasks)
-        context.execution_options.resource_limits = limits
-        context.downstream_capacity_backpressure_ratio = None
-
-    def _start(self, function: Callable[[Any], Any], segment: list[Any]) -> Started:
-        """Sets a segment going. It runs ahead by itself from its first block on."""
-        apply = partial(_apply, function, [cloudpickle.dumps(item) for item in segment])
-        numbers = ray.data.range(len(segment), override_num_blocks=len(segment))
-        results = numbers.map_batches(apply, batch_size=None, batch_format="pyarrow")
-        blocks = iter(results.iter_batches(batch_size=None, batch_format="pyarrow"))
-        return next(blocks), blocks
-
-
-def _wait_for(future: Future[Any]) -> Any:
-    """Ray Data would wait for ever, if the machines with CPUs to spare had been lost."""
-    while not wait([future], PATIENCE).done:
-        groups = [g for g in ray.util.placement_group_table().values() if g["state"] == "CREATED"]
-        held = sum(bundle.get("CPU", 0) for group in groups for bundle in group["bundles"].values())
-        if cluster_cpus() - held < 1:
-            raise ConnectionError(
-                "Workers hold every CPU of the cluster, so none is left to decode."
+    def _feeder(self) -> Any:
+        feeders, machine = _feeders(), ray.get_runtime_context().get_node_id()
+        if self.group not in feeders:
+            shared = {"name": f"{self.group}-{machine}", "get_if_exists": True}
+            feeders[self.group] = (
+                ray.remote(Feeder)
+                .options(
+                    num_cpus=0,
+                    max_concurrency=100_000,
+                    max_restarts=-1,
+                    max_task_retries=3,
+                    scheduling_strategy=NodeAffinitySchedulingStrategy(machine, soft=False),
+                    **(shared if self.group else {}),
+                )
+                .remote()
             )
-    return future.result()
+        return feeders[self.group]
 
 
-def _apply(function: Callable[[Any], Any], items: list[bytes], numbers: pa.Table) -> pa.Table:
-    (number,) = numbers["id"].to_pylist()
-    answer: tuple[Any, Exception | None]
+def _feeders() -> dict[str | None, Any]:
+    """A feeder lives as long as the process that made it keeps its handle."""
+    return _feeders_of(ray.get_runtime_context().get_node_id())
+
+
+@cache
+def _feeders_of(machine: str) -> dict[str | None, Any]:
+    return {}
+
+
+def _block(answer: Any, ask_again: Callable[[], Any]) -> pa.Table:
     try:
-        answer = function(pickle.loads(items[number])), None
-    except (UserError, OSError) as error:  # these reach the user as they are
-        answer = None, error
-    return pa.table({"result": pa.array([pickle.dumps(answer, 5)], pa.large_binary())})
+        return ray.get(_wait_for(answer)[0])
+    except ray.exceptions.ObjectLostError:  # with its decoder's machine, or with the feeder
+        return ray.get(_wait_for(ask_again())[0])
+
+
+def _wait_for(answer: Any) -> Any:
+    """Ray Data would wait for ever, if the machines with CPUs to spare had been lost."""
+    while True:
+        try:
+            return ray.get(answer, timeout=PATIENCE)
+        except ray.exceptions.GetTimeoutError:
+            groups = ray.util.placement_group_table().values()
+            bundles = [b for g in groups if g["state"] == "CREATED" for b in g["bundles"].values()]
+            if cluster_cpus() - sum(bundle.get("CPU", 0) for bundle in bundles) < 1:
+                raise ConnectionError(
+                    "Workers hold every CPU of the cluster, so none is left to decode."
+                ) from None

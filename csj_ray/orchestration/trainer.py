@@ -62,7 +62,9 @@ def fit(assignment: Assignment, data: Any, storage: Location, is_local: bool) ->
 def _work(config: dict[str, Any]) -> Outcome:
     assignment: Assignment = config["assignment"]
     assignment = replace(assignment, job=replace(assignment.job, data=ray.get(config["data"])))
-    mapper, rank = RayMapper(assignment.needs.decoders), ray.train.get_context().get_world_rank()
+    context = ray.train.get_context()
+    neighbours, rank = context.get_local_world_size(), context.get_world_rank()
+    mapper = RayMapper(assignment.needs.decoders, neighbours, context.get_experiment_name())
     if rank == 0:
         record_reservation(assignment.job, config["storage"])
     return execute(assignment, mapper, rank, get_device(), distributed.new_group(backend="gloo"))

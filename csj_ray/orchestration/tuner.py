@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -99,6 +100,7 @@ def _trial(
 
             return fit(assignment, reference, storage, is_local)
         whole = replace(assignment, job=replace(assignment.job, data=ray.get(reference)))
-        return execute(whole, RayMapper(assignment.needs.decoders))
+        with closing(RayMapper(assignment.needs.decoders)) as mapper:
+            return execute(whole, mapper)
 
     return {"outcome": pickle.dumps(guarded(assignment.job, attempt))}

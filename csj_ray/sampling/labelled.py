@@ -3,9 +3,10 @@
 import numpy as np
 
 from csj_ray.config.network import ClipConfig, JitterConfig
+from csj_ray.sampling.batches import Sample
 from csj_ray.sampling.clips import random_clip
 from csj_ray.sampling.colour import draw_jitter
-from csj_ray.sampling.stream import Draw, Sample
+from csj_ray.sampling.stream import Draw
 
 
 def labelled_sample(clip: ClipConfig, jitter: JitterConfig, draw: Draw) -> Sample:

@@ -1,30 +1,40 @@
-"""The samples that one worker trains on, made on CPU workers in the order of the plan."""
+"""The micro-batches that one worker trains on, made on CPU workers in the order of the plan."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from csj_ray.config.network import ClipConfig
 from csj_ray.datasets import Problem
 from csj_ray.errors import UserError
 from csj_ray.parallel import Mapper
+from csj_ray.sampling.batches import Arrays, Sample, collate
 from csj_ray.sampling.footage import Footage
 from csj_ray.sampling.plan import Plan, Purpose, generator
 from csj_ray.video import BrokenVideo, Video
 
-Sample = Mapping[str, NDArray[Any]]
+Places = tuple[int, range]  # a micro-batch's step, and its slots
 
 MOST_SPARES = 20  # broken videos in a row, after which the dataset is given up
-BYTES_IN_A_TASK = 20_000_000  # of clips, from one CPU worker at a time
+BYTES_IN_A_TASK = 40_000_000  # of clips, from one CPU worker at a time
 
 
 def samples_in_a_task(clip: ClipConfig) -> int:
     return min(max(BYTES_IN_A_TASK // (3 * clip.frames * clip.size**2), 8), 256)
+
+
+def tasks_of(plan: Plan, steps: range, slots: range, per_task: int) -> Iterator[list[Places]]:
+    """Whole micro-batches, about `per_task` samples at a time; fewer at first, to start soon."""
+    size = plan.schedule.micro_batch
+    places = ((step, slots[at : at + size]) for step in steps for at in range(0, len(slots), size))
+    count = 1
+    while task := list(islice(places, count)):
+        yield task
+        count = min(2 * count, max(per_task // size, 1))
 
 
 class Draw(NamedTuple):
@@ -49,53 +59,39 @@ class SampleStream:
     per_task: int  # samples that a CPU worker makes at a time
     on_replace: Callable[[Problem], None]
 
-    def samples(self, steps: range, slots: range, mapper: Mapper) -> Iterator[Sample]:
-        places = ((step, slot) for step in steps for slot in slots)
-        groups = iter(lambda: list(islice(places, self.per_task)), [])
-        tasks = (self._draws(group, [self.plan.row(*at) for at in group]) for group in groups)
-        made = chain.from_iterable(mapper(partial(_make_all, self.make), tasks))
-        for sample in made:
-            yield self._replace(sample) if isinstance(sample, _Failure) else sample
+    def samples(self, steps: range, slots: range, mapper: Mapper) -> Iterator[Arrays]:
+        """A micro-batch at a time. This process does nothing for each sample."""
+        make = partial(_make_all, self.footage, self.plan, self.make)
+        for micro_batches, problems in mapper(
+            make, tasks_of(self.plan, steps, slots, self.per_task)
+        ):
+            for problem in problems:
+                self.on_replace(problem)
+            yield from micro_batches
 
-    def _draws(self, places: list[tuple[int, int]], rows: list[int]) -> list[Draw]:
-        labels, steps = self.footage.table.labels, self.plan.steps
-        return [
-            Draw(video, int(labels[row]), self.plan.seed, step, slot, step / steps)
-            for video, row, (step, slot) in zip(
-                self.footage.videos(rows), rows, places, strict=True
-            )
-        ]
 
-    def _replace(self, failure: "_Failure") -> Sample:
-        """Takes another video, chosen by the sample's place alone. It is rare, so it runs here."""
-        place = failure.step, failure.slot
-        row = self.plan.row(*place)
-        spares = generator(self.plan.seed, Purpose.SPARE, *place)
+def _make_all(
+    footage: Footage, plan: Plan, make: Callable[[Draw], Sample], task: list[Places]
+) -> tuple[list[Arrays], list[Problem]]:
+    """The micro-batches, and the broken videos that had to be replaced in them."""
+    problems, labels, steps = list[Problem](), footage.table.labels, plan.steps
+    rows = [plan.row(step, slot) for step, slots in task for slot in slots]
+    planned = zip(rows, footage.videos(rows), strict=True)
+
+    def sample(step: int, slot: int) -> Sample:
+        (row, video), spares = next(planned), None
         for _ in range(MOST_SPARES):
-            self.on_replace(Problem(self.footage.name(row), failure.reason))
-            row = int(spares.integers(len(self.footage)))
-            (sample,) = _make_all(self.make, self._draws([place], [row]))
-            if not isinstance(sample, _Failure):
-                return sample
-            failure = sample
+            try:
+                return make(Draw(video, int(labels[row]), plan.seed, step, slot, step / steps))
+            except BrokenVideo as error:
+                problems.append(Problem(footage.name(row), error.reason))
+            # Another video, chosen by the sample's place alone.
+            spares = spares or generator(plan.seed, Purpose.SPARE, step, slot)
+            row = int(spares.integers(len(footage)))
+            (video,) = footage.videos([row])
         raise UserError(
-            f"{MOST_SPARES} videos in a row could not be decoded ({failure.reason}); "
+            f"{MOST_SPARES} videos in a row could not be decoded ({problems[-1].reason}); "
             "check the dataset with `csj scan`."
         )
 
-
-@dataclass(frozen=True)
-class _Failure:
-    step: int
-    slot: int
-    reason: str
-
-
-def _make_all(make: Callable[[Draw], Sample], draws: list[Draw]) -> list[Sample | _Failure]:
-    samples: list[Sample | _Failure] = []
-    for draw in draws:
-        try:
-            samples.append(make(draw))
-        except BrokenVideo as error:
-            samples.append(_Failure(draw.step, draw.slot, error.reason))
-    return samples
+    return [collate([sample(step, slot) for slot in slots]) for step, slots in task], problems

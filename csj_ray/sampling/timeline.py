@@ -9,9 +9,10 @@ from csj_ray.config.network import ClipConfig
 from csj_ray.config.segmentation import SegmentationConfig
 from csj_ray.datasets.frame_labels import Runs
 from csj_ray.datasets.names import Integers
+from csj_ray.sampling.batches import Sample
 from csj_ray.sampling.clips import Frames, Windows, centre_crop, frame_spec, random_crop
 from csj_ray.sampling.colour import draw_jitter
-from csj_ray.sampling.stream import Draw, Sample
+from csj_ray.sampling.stream import Draw
 from csj_ray.sampling.views import WINDOWS_IN_A_PART, Part
 from csj_ray.storage import Location
 from csj_ray.video import Video, frame_count, iter_frames, load_frames, source_indices
@@ -33,8 +34,15 @@ class Timeline:
     @property
     def windows(self) -> Windows:
         """Those that reach past an end of the video repeat the frame there."""
-        offsets = self.clip.stride * (np.arange(self.clip.frames) - self.clip.frames // 2)
-        return np.asarray(np.clip(self._middles[:, None] + offsets, 0, self._length - 1))
+        return np.asarray(np.clip(self._middles[:, None] + self._offsets, 0, self._length - 1))
+
+    def frames_in(self, clips: int) -> int:
+        """The most distinct frames that so many consecutive clips have."""
+        return len(np.unique(self._middles[:clips, None] + self._offsets))
+
+    @property
+    def _offsets(self) -> Integers:
+        return self.clip.stride * (np.arange(self.clip.frames) - self.clip.frames // 2)
 
     @property
     def _length(self) -> int:

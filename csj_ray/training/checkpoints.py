@@ -48,8 +48,9 @@ class Checkpoints:
                 f"The weights are no longer finite at step {state.step}, so lower the learning "
                 f"rate; {self.what_is_kept()}."
             )
+        stored = vars(state) | {"undecodable": state.undecodable.copy()}  # a thread adds to it
         try:
-            write_tensors(self.file(state.step), tensors, {**self.about, "state": vars(state)})
+            write_tensors(self.file(state.step), tensors, {**self.about, "state": stored})
         except OSError as error:
             raise OSError(
                 f"Could not write the checkpoint of step {state.step} ({error.strerror or error}); "

@@ -1,9 +1,13 @@
 """What the hardware can do, and how to get the most from it."""
 
-import ctypes
-import platform
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
+
+from csj_ray.allocator import keep_freed_memory
+from csj_ray.errors import UserError
 
 
 def cpu_has_bf16() -> bool:
@@ -18,20 +22,28 @@ def gpu_has_bf16() -> bool:
 def prepare(device: torch.device, threads: int) -> None:
     torch.set_num_threads(threads)
     if device.type == "cuda":
+        if device.index is not None:
+            torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
     else:
         keep_freed_memory()
 
 
-def keep_freed_memory() -> None:
-    """Stops glibc from handing large blocks back to the kernel as soon as they are freed.
-
-    Otherwise every step pays a page fault for each 4 kB of its activations.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_max, arena_max = -1, -2, -4, -8  # from malloc.h
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, -1)
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(arena_max, 1)  # other threads' arenas cannot hold blocks over 64 MB
-        libc.mallopt(top_pad, 64 << 20)  # or those that exist, as under Ray, unmap what is empty
+@contextmanager
+def deterministic_kernels() -> Iterator[None]:
+    """Allows only kernels that give the same bits each time."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.backends.cudnn.benchmark = False  # its search goes by timing
+    torch.use_deterministic_algorithms(True)
+    try:
+        yield
+    except RuntimeError as error:
+        operation, found, _ = str(error).partition(" does not have a deterministic implementation")
+        if not found:
+            raise
+        raise UserError(
+            f"compute.deterministic=true cannot hold: torch has no deterministic {operation} on "
+            "this device; set it to false, or train on another device."
+        ) from error
+    finally:
+        torch.use_deterministic_algorithms(False)

@@ -5,20 +5,23 @@ import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain
 from typing import Any
 
 from csj_ray.config.training import CheckpointConfig
 from csj_ray.errors import UserError
 from csj_ray.parallel import Mapper
+from csj_ray.sampling.batches import Arrays
 from csj_ray.sampling.plan import Plan
 from csj_ray.storage import Location
 from csj_ray.training.checkpoints import Checkpoints, State
+from csj_ray.training.choice import choose_pass
 from csj_ray.training.curves import Curves
 from csj_ray.training.journal import HISTORY_FILE, Interrupted
 from csj_ray.training.meter import Meter
-from csj_ray.training.step import Arrays, Stepper, collate
-from csj_ray.training.task import Task
+from csj_ray.training.prefetch import on_device
+from csj_ray.training.step import Stepper
+from csj_ray.training.task import Batch, Task
 from csj_ray.training.worker import Worker
 
 HISTORY_VERSION = 1
@@ -31,7 +34,7 @@ STARVED_ROWS = 7  # of the log, over which that is judged
 class Training:
     task: Task
     plan: Plan
-    samples: Callable[[range, range, Mapper], Iterator[Arrays]]  # for these steps and slots
+    samples: Callable[[range, range, Mapper], Iterator[Arrays]]  # micro-batches, by steps and slots
     worker: Worker
     folder: Location
     curves: Location  # TensorBoard's folder
@@ -51,13 +54,9 @@ class Training:
         checkpoints = Checkpoints(self.folder / "checkpoints", self.checkpoint.keep, self.about)
         state = self._resume(checkpoints, stepper)
         first, last = state.step, math.ceil(plan.steps * self.budget)
+        micro_batches = self._start(stepper, range(first, last))
         meter, curves = Meter(worker, schedule.batch), Curves(self.curves, first + 1)
-        samples = self.samples(
-            range(first, last), plan.slots(worker.rank, worker.world), worker.mapper
-        )
-        micro_batches = meter.timed(
-            map(collate, iter(lambda: list(islice(samples, schedule.micro_batch)), []))
-        )
+        micro_batches = meter.timed(micro_batches)
 
         saved_at = time.monotonic()
         while state.step < last:
@@ -89,6 +88,18 @@ class Training:
                 raise Interrupted
         self._share_statistics()
         return self._summary(state, first) if worker.is_chief else {}
+
+    def _start(self, stepper: Stepper, steps: range) -> Iterator[Batch]:
+        """Sets the stream going, and chooses between the eager and the compiled pass."""
+        worker, slots = self.worker, self.plan.slots(self.worker.rank, self.worker.world)
+        micro_batches = on_device(self.samples(steps, slots, worker.mapper), worker.device)
+        if not (worker.compile and steps):
+            stepper.use(stepper.eager)
+            return micro_batches
+        batch = next(micro_batches)
+        passes = len(steps) * len(slots) // self.plan.schedule.micro_batch
+        stepper.use(choose_pass(stepper.eager, batch, passes, worker))
+        return chain([batch], micro_batches)
 
     def _resume(self, checkpoints: Checkpoints, stepper: Stepper) -> State:
         worker = self.worker

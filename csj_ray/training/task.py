@@ -26,6 +26,10 @@ class Task(nn.Module):
         """The mean loss of a micro-batch, and whatever else is worth logging."""
         raise NotImplementedError
 
+    def padded(self, batch: Batch) -> Batch:
+        """If micro-batches vary in shape: one with the same loss, in the shape that is compiled."""
+        return batch
+
     def parameter_groups(self) -> list[dict[str, Any]]:
         """The optimiser's groups. One may set `weight_decay`, and an `lr_factor`."""
         return [{"params": [weight for weight in self.parameters() if weight.requires_grad]}]

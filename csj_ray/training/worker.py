@@ -1,7 +1,7 @@
 """One of the processes that run a node: its device, its peers and its CPU workers."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import torch
 from torch import distributed
@@ -22,6 +22,7 @@ class Worker:
     rank: int = 0
     world: int = 1
     peers: Any = None  # a gloo group: talking through it never waits for a GPU
+    compile: bool | Literal["auto"] = False  # auto: if that is quicker, and the run repays it
     undecodable: dict[str, str] = field(default_factory=dict)  # videos met in mid-run, and why
 
     @property
@@ -43,8 +44,12 @@ class Worker:
             distributed.broadcast_object_list(values, 0, self.peers)
         return values[0]
 
+    def from_all(self, value: Value) -> list[Value]:
+        """Every worker's value, for every worker."""
+        return self.from_chief(self.gather(value))
+
     def skip(self, problem: Problem) -> None:
-        """Records a video that turned out to be broken."""
+        """Records a video that turned out to be broken. The prefetching thread may call it."""
         if problem.path not in self.undecodable:
             self.undecodable[problem.path] = problem.reason
             self.journal.note(
@@ -53,6 +58,6 @@ class Worker:
 
     def pool_undecodable(self) -> None:
         """Lets the chief know of the broken videos that the others met."""
-        for theirs in self.gather(self.undecodable)[1:]:
+        for theirs in self.gather(self.undecodable.copy())[1:]:
             for path, reason in theirs.items():
                 self.skip(Problem(path, reason))

@@ -36,7 +36,9 @@ def orientation_of(frame: av.VideoFrame) -> int:
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return 0
-    a, b, _, c, d = np.frombuffer(cast(bytes, matrix), np.int32)[:5].tolist()  # (x, y) -> (ax + cy, bx + dy)
+    a, b, _, c, d = np.frombuffer(cast(bytes, matrix), np.int32)[
+        :5
+    ].tolist()  # (x, y) -> (ax + cy, bx + dy)
     if abs(b) > abs(a):
         return TRANSPOSE | FLIP_ROWS * int(b < 0) | FLIP_COLUMNS * int(c < 0)
     return FLIP_ROWS * int(d < 0) | FLIP_COLUMNS * int(a < 0)

@@ -37,7 +37,9 @@ def test_winograd_equals_the_direct_convolution(shape):
 def test_a_wide_layer_trains_in_bf16_within_its_rounding(frames, stride, used, monkeypatch):
     torch.manual_seed(0)
     calls, winograd = [], convolutions.winograd_in_time
-    monkeypatch.setattr(convolutions, "winograd_in_time", lambda *a: calls.append(1) or winograd(*a))
+    monkeypatch.setattr(
+        convolutions, "winograd_in_time", lambda *a: calls.append(1) or winograd(*a)
+    )
     layer = convolutions.Conv3d(256, 16, 3, stride, padding=1, bias=False)
     volumes = torch.randn(2, 256, frames, 7, 7).relu().requires_grad_()
     with torch.autocast("cpu", torch.bfloat16):

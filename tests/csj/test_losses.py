@@ -15,7 +15,7 @@ from csj_ray.methods.csj.puzzle import sample_free_puzzle
 from csj_ray.methods.csj.targets import describe
 from csj_ray.methods.csj.task import CsjTask
 from csj_ray.models.r2d3d import R2D3D
-from csj_ray.training.step import collate
+from csj_ray.sampling.batches import collate
 from tests.csj import brute_force
 
 GRID = (5, 10, 4)

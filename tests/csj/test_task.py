@@ -14,9 +14,11 @@ from csj_ray.config.training import Schedule
 from csj_ray.methods.csj.jigsaw import make_jigsaw
 from csj_ray.methods.csj.task import CsjTask
 from csj_ray.models.convolutions import Conv3d
+from csj_ray.models.fpn import pool_by_products
 from csj_ray.models.non_local import NonLocal
 from csj_ray.models.r2d3d import R2D3D
-from csj_ray.training.step import Stepper, collate
+from csj_ray.sampling.batches import collate
+from csj_ray.training.step import Stepper
 
 CLIP = ClipConfig(frames=8, size=40)
 FOUR = ("lccd", "cspc", "clsc", "ccmr")
@@ -149,7 +151,7 @@ def test_a_step_reads_nothing_back_from_the_device():
             return function(*args, **(kwargs or {}))
 
     with Watch():
-        sums = stepper(0, [arrays(config)] * 2, [0, 1])
+        sums = stepper(0, [batch_for(config)] * 2, [0, 1])
         assert reads == []
         sums["loss"][0].item()
     assert len(reads) == 1
@@ -169,3 +171,10 @@ def test_the_step_imports_with_torch_and_numpy_alone():
     ]
     code = f"import sys; sys.modules.update(dict.fromkeys({others})); import benchmarks.step"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("size", [(4, 5, 5), (8, 20, 14), (3, 4, 7)])
+def test_pooling_by_products_is_adaptive_pooling(size, device):
+    maps = torch.randn(2, 2, 8, 10, 10, device=device)
+    wanted = torch.nn.functional.adaptive_avg_pool3d(maps, size)
+    torch.testing.assert_close(pool_by_products(maps, size), wanted)

@@ -27,7 +27,7 @@ from tests.running import (
 )
 
 MEMORY = {"object_store_memory": 300_000_000}
-TRAINS, DECODES, TRIAL = "ray::RayTrainWorker", "ray::ReadRange", "ray::ImplicitFunc.train"
+TRAINS, DECODES, TRIAL = "ray::RayTrainWorker", "ray::ReadDecoders", "ray::ImplicitFunc.train"
 
 
 @pytest.fixture(scope="module")
@@ -107,24 +107,18 @@ def test_each_test_video_is_scored_once_and_alike_by_any_number_of_workers(
         assert pq.read_table(folder / "predictions.parquet") == alone
 
 
-def test_no_scheduler_of_ray_data_runs_while_the_reader_is_busy(cluster):
-    """One that waits for its reader spins, which made training three times slower."""
-    script = """if True:
-        import threading, time, ray
-        from csj_ray.orchestration.streams import RayMapper
-        ray.init()
-        results = RayMapper(1)(lambda n: bytes([n]) * 20_000_000, range(30))
-        numbers, deadline = [next(results)[0]], time.monotonic() + 40
-        def schedulers():
-            return [t for t in threading.enumerate() if type(t).__name__ == "StreamingExecutor"]
-        while not schedulers() and time.monotonic() < deadline:
-            time.sleep(0.001)
-        while schedulers() and time.monotonic() < deadline:
-            time.sleep(0.1)
-        assert time.monotonic() < deadline, schedulers()
-        assert numbers + [result[0] for result in results] == list(range(30))
-    """
-    assert subprocess.run([sys.executable, "-c", script], timeout=200, check=False).returncode == 0
+@pytest.mark.parametrize("check", ["reading", "failing"])
+def test_the_feed(check, cluster, tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "tests.on_ray.feed", check, tmp_path], check=True, timeout=300
+    )
+
+
+def test_the_doctor_looks_at_a_cluster(cluster, tmp_path):
+    words = ["doctor", "demo", "runtime=cluster", f"output={tmp_path}", "--json"]
+    found = json.loads(subprocess.check_output([sys.executable, "-m", "csj_ray", *words]))
+    assert found["ready"] and (found["hardware"]["cores"], found["feed"]["decoders"]) == (4, 3)
+    assert not [file for file in tmp_path.rglob("*") if file.is_file()]
 
 
 def test_preflight_refuses_an_output_that_only_the_driver_sees(cluster, tmp_path):

@@ -75,6 +75,7 @@ OTHER_VALUES = {
     "ssfa.loss.distance": "l1",
     "ssfa.micro_batch": 8,
     "ssfa.workers": None,
+    "compute.compile": True,
     "compute.device": "cpu",
     "compute.precision": "fp32",
 }

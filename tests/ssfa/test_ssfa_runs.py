@@ -15,9 +15,10 @@ from csj_ray.cli.main import main
 from csj_ray.config.ssfa import MiningConfig, SsfaConfig
 from csj_ray.datasets.reels import Reel, Reels
 from csj_ray.methods.ssfa.stream import SsfaStream
+from csj_ray.sampling.batches import collate
 from csj_ray.sampling.stills import Stills, few_stills
 from csj_ray.storage import Location
-from csj_ray.training.step import Stepper, collate
+from csj_ray.training.step import Stepper
 from tests.running import assert_same_bits, recipe_file, run, trained_weights
 
 TINY = [
@@ -33,25 +34,30 @@ SHORT_SEARCH = [
 ONE = {"sequences": {"kind": "sequences"}, "ssfa": {"kind": "ssfa", "parents": ["sequences"]}}
 
 
+def joined(micro_batches):
+    stacked = collate(list(micro_batches))
+    return {name: np.concatenate(each) for name, each in stacked.items()}
+
+
 def test_samples_never_cross_videos_and_ignore_the_number_of_workers(tmp_path):
     lengths, file = [13, 400, 20], Location.of(tmp_path / "pixels")
     frames = [(video, *divmod(f, 256)) for video, n in enumerate(lengths) for f in range(n)]
     file.write_bytes(np.array(frames, np.uint8).tobytes())
     firsts = np.cumsum([0, *lengths])
     reels = [Reel(file, firsts[video], n, (1, 1, 3)) for video, n in enumerate(lengths)]
-    config = SsfaConfig(max_steps=30, batch=4, mining=MiningConfig(window=3))
+    config = SsfaConfig(max_steps=30, batch=4, micro_batch=2, mining=MiningConfig(window=3))
     stream = SsfaStream(7, config, reels, Stills(np.arange(5), np.arange(5)))
-    whole = collate(list(stream.samples(range(30), range(4), map)))
+    whole = joined(stream.samples(range(30), range(4), map))
     video, high, low = whole["frames"][:, :, 0, 0].astype(int).transpose(2, 0, 1)
     assert (video == video[:, :1]).all() and np.bincount(video[:, 0]).tolist() == [40] * 3
     gaps = np.diff(np.take_along_axis((256 * high + low)[:, None], whole["pairs"], 2))[..., 0]
     assert 0 < gaps[:, :4].min() <= gaps[:, :4].max() <= 3 < gaps[:, 4:].min()
     assert np.bincount(whole["labels"].ravel()).tolist() == [48] * 5
 
-    part = collate(list(stream.samples(range(11, 30), range(2, 4), map)))
+    part = joined(stream.samples(range(11, 30), range(2, 4), map))
     rows = [4 * step + slot for step in range(11, 30) for slot in (2, 3)]
     assert all(np.array_equal(part[name], whole[name][rows]) for name in whole)
-    other = collate(list(replace(stream, seed=8).samples(range(30), range(4), map)))
+    other = joined(replace(stream, seed=8).samples(range(30), range(4), map))
     assert not np.array_equal(other["frames"], whole["frames"])
 
 

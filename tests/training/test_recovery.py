@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from csj_ray.cli.main import main
@@ -66,6 +67,22 @@ def test_downstream_training_resumes_too(kind, tmp_path, monkeypatch):
     run_until(2, tmp_path, monkeypatch, words)
     assert run(tmp_path, *words)[kind]["metrics"]["resumed_from_step"] == 2
     assert_same_bits(trained_weights(tmp_path, kind), trained_weights(tmp_path / "unbroken", kind))
+
+
+def test_deterministic_kernels_resume_in_every_bit_on_any_device(device, tmp_path, monkeypatch):
+    words = [*SHORT, "compute.deterministic=true"]
+    run(tmp_path / "unbroken", *words)
+    run_until(3, tmp_path, monkeypatch, words)
+    assert run(tmp_path, *words)["pretrain"]["metrics"]["resumed_from_step"] == 2
+    assert_same_bits(trained_weights(tmp_path), trained_weights(tmp_path / "unbroken"))
+
+
+def test_an_operation_that_cannot_be_deterministic_is_named(device, tmp_path, monkeypatch):
+    zeros = torch.zeros(2, device=device)
+    monkeypatch.setattr(Stepper, "__call__", lambda *_: zeros.put_(zeros.long(), zeros + 1))
+    entry = run(tmp_path, *SHORT, "compute.deterministic=true", code=1)["pretrain"]
+    assert "no deterministic put_ on" in entry["error"]
+    assert not torch.are_deterministic_algorithms_enabled()
 
 
 def test_the_monitor_and_the_log_leave_training_alone(unbroken, tmp_path):

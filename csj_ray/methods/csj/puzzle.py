@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations, pairwise, permutations
+from itertools import accumulate, combinations, pairwise, permutations
 from typing import TypeVar
 
 import numpy as np
@@ -40,7 +40,7 @@ def sample_puzzle(
     `degree` is the number of runs, for all axes or for each: 3, 4 or 5, or 1 for no shuffling.
     An axis with too few pieces takes the highest degree that it can.
     """
-    degrees = np.broadcast_to(degree, 3).tolist()
+    degrees = np.full(3, degree).tolist()
     if len(grid) != 3 or min(grid) < 1:
         raise ValueError(f"The grid must be three positive numbers of pieces, not {grid}.")
     if not set(degrees) <= {1, *FEWEST_PIECES}:
@@ -61,11 +61,11 @@ def _sample_axis(pieces: int, degree: int, rng: np.random.Generator) -> Indices:
     degree = max(fitting)
     if degree == 3:
         lengths = _three_lengths(pieces, rng)
-        pair = [_pick(_orders_of_three(lengths, correct), rng) for correct in (True, False)]
+        pair = [_pick(_orders_of_three(tuple(lengths), correct), rng) for correct in (True, False)]
     else:
         long_runs, *pair = _pick(_swappable_orders(degree), rng)
         lengths = _lengths(pieces, degree, long_runs, rng)
-    starts = np.cumsum([0, *lengths])
+    starts = [0, *accumulate(lengths)]
     return np.array(
         [[piece for run in row for piece in range(starts[run], starts[run + 1])] for row in pair]
     )
@@ -83,8 +83,8 @@ def _lengths(
 ) -> list[int]:
     """The length of each source run. The two `long_runs` cover at least 80% of the axis."""
     rest = int(rng.integers(degree - 2, pieces // 5 + 1))
-    cuts = np.sort(rng.permutation(np.arange(1, rest))[: degree - 3])
-    short = np.diff([0, *cuts, rest]).tolist()
+    cuts = sorted(rng.permutation(np.arange(1, rest))[: degree - 3].tolist())
+    short = [stop - start for start, stop in pairwise([0, *cuts, rest])]
     # A quarter of the axis is one cell of the last feature map; a thinner cuboid would be lost.
     least = max(max(short) + 1, math.ceil(pieces / 4))
     first = int(rng.integers(least, pieces - rest - least + 1))
@@ -92,7 +92,8 @@ def _lengths(
     return [(long if run in long_runs else short).pop() for run in range(degree)]
 
 
-def _orders_of_three(lengths: list[int], correct: bool) -> list[RunOrder]:
+@cache
+def _orders_of_three(lengths: tuple[int, ...], correct: bool) -> list[RunOrder]:
     def is_correct(order: RunOrder) -> bool:
         longest = sorted(order, key=lambda run: -lengths[run])[:2]  # stable: ties go to the first
         first, second = (run for run in order if run in longest)

@@ -5,9 +5,10 @@ import numpy as np
 from csj_ray.config.csj import CsjConfig
 from csj_ray.config.network import ClipConfig
 from csj_ray.methods.csj.jigsaw import make_jigsaw
+from csj_ray.sampling.batches import Sample
 from csj_ray.sampling.clips import random_clip
 from csj_ray.sampling.colour import draw_jitter
-from csj_ray.sampling.stream import Draw, Sample
+from csj_ray.sampling.stream import Draw
 
 
 def jigsaw_sample(clip: ClipConfig, config: CsjConfig, draw: Draw) -> Sample:

@@ -14,7 +14,7 @@ from csj_ray.methods.csj.contrast import contrast_loss, keep_motion, projector
 from csj_ray.methods.csj.matching import Matcher, Matches, agreement, match_loss
 from csj_ray.methods.csj.shuffle import arrange_space, arrange_time
 from csj_ray.methods.csj.targets import DIRECT_ORDERS
-from csj_ray.models.fpn import FeaturePyramid
+from csj_ray.models.fpn import FeaturePyramid, pool_by_products
 from csj_ray.models.non_local import NonLocal
 from csj_ray.models.r2d3d import R2D3D, assemble, at_least_fp32, pool
 from csj_ray.sampling.augment import Pixels
@@ -113,7 +113,9 @@ class CsjTask(Task):
         if self.pyramid is not None:
             dense = at_least_fp32(self.pyramid([*maps.stages[:-1], guided], maps.windows))
             if dense.shape[2:] != self.grid:
-                dense = F.adaptive_avg_pool3d(dense, self.grid)
+                dense = (pool_by_products if dense.is_cuda else F.adaptive_avg_pool3d)(
+                    dense, self.grid
+                )
             outputs["lccd"] = dense.unflatten(0, (-1, 8))
         # The heads are cheap, and a temperature of 0.07 would magnify bf16's rounding.
         with torch.autocast(last.device.type, enabled=False):

@@ -1,17 +1,18 @@
-"""The samples that one worker trains on: snippets from CPU workers, and stills from memory."""
+"""The micro-batches that one worker trains on: snippets of video, and labelled stills."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain, islice
+from functools import cached_property
+from itertools import chain
 
-from csj_ray.config.ssfa import MiningConfig, SsfaConfig
+from csj_ray.config.ssfa import SsfaConfig
 from csj_ray.datasets.reels import Reel
 from csj_ray.methods.ssfa.mining import mine
 from csj_ray.parallel import Mapper
+from csj_ray.sampling.batches import Arrays, Sample, collate
 from csj_ray.sampling.plan import Plan, Purpose, generator
 from csj_ray.sampling.stills import Stills
-from csj_ray.sampling.stream import Sample
+from csj_ray.sampling.stream import Places, tasks_of
 
 SNIPPETS_IN_A_TASK = 256
 
@@ -23,21 +24,28 @@ class SsfaStream:
     videos: Sequence[Reel]  # none for a loss without video
     labelled: Stills | None
 
-    @property
+    @cached_property
     def plan(self) -> Plan:
         return Plan(self.seed, len(self.videos), self.config)
 
-    def samples(self, steps: range, slots: range, mapper: Mapper) -> Iterator[Sample]:
-        snippets = self._snippets(steps, slots, mapper)
-        for step in steps:
-            for slot in slots:
-                yield {**(next(snippets) if self.videos else {}), **self._stills(step, slot)}
+    def samples(self, steps: range, slots: range, mapper: Mapper) -> Iterator[Arrays]:
+        """A micro-batch at a time. Stills are in memory, so alone they need no CPU workers."""
+        tasks = tasks_of(self.plan, steps, slots, SNIPPETS_IN_A_TASK)
+        return chain.from_iterable((mapper if self.videos else map)(self._make_all, tasks))
 
-    def _snippets(self, steps: range, slots: range, mapper: Mapper) -> Iterator[Sample]:
-        plan = self.plan
-        draws = ((self.videos[plan.row(step, s)], step, s) for step in steps for s in slots)
-        tasks = iter(lambda: list(islice(draws, SNIPPETS_IN_A_TASK)), [])
-        yield from chain.from_iterable(mapper(partial(_cut, self.seed, self.config.mining), tasks))
+    def _make_all(self, task: list[Places]) -> list[Arrays]:
+        return [
+            collate([{**self._snippet(step, s), **self._stills(step, s)} for s in slots])
+            for step, slots in task
+        ]
+
+    def _snippet(self, step: int, slot: int) -> Sample:
+        if not self.videos:
+            return {}
+        reel = self.videos[self.plan.row(step, slot)]
+        rng = generator(self.seed, Purpose.SAMPLE, step, slot)
+        frames, pairs, triplets = mine(reel.frames, self.config.mining, rng)
+        return {"frames": reel.read(frames), "pairs": pairs, "triplets": triplets}
 
     def _stills(self, step: int, slot: int) -> Sample:
         if self.labelled is None:
@@ -46,13 +54,3 @@ class SsfaStream:
         plan = Plan(self.seed, len(labels), replace(self.config, batch=self.config.batch * each))
         rows = [plan.row(step, slot * each + place) for place in range(each)]
         return {"stills": pixels[rows], "labels": labels[rows]}
-
-
-def _cut(seed: int, config: MiningConfig, draws: list[tuple[Reel, int, int]]) -> list[Sample]:
-    samples: list[Sample] = []
-    for reel, step, slot in draws:
-        frames, pairs, triplets = mine(
-            reel.frames, config, generator(seed, Purpose.SAMPLE, step, slot)
-        )
-        samples.append({"frames": reel.read(frames), "pairs": pairs, "triplets": triplets})
-    return samples
