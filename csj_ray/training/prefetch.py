@@ -1,5 +1,6 @@
 """Moves arrays to the device and results back, while the device goes on working."""
 
+import os
 import threading
 import warnings
 from collections import deque
@@ -48,6 +49,8 @@ def prefetched(items: Iterable[Named], device: torch.device) -> Iterator[dict[st
     ready, unwanted = Queue[Any](RING - 2), threading.Event()
 
     def fill() -> None:
+        with suppress(AttributeError, OSError):  # on Linux, waking it then never halts the trainer
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         try:
             if stream is not None:  # each thread has a current device and stream of its own
                 torch.cuda.set_device(stream.device)
