@@ -81,7 +81,8 @@ def measure(
     from csj_ray.orchestration.streams import RayMapper, cluster_cpus
 
     plan = Plan(0, len(footage), Schedule(max_steps=steps, batch=EACH * world))
-    stream, group = SampleStream(footage, plan, placed_sample, per_task, print), uuid.uuid4().hex
+    stream = SampleStream(footage, plan, placed_sample, per_task, lambda problem: None)
+    group = uuid.uuid4().hex
     # Locally the ranks only pretend, so they hold no CPUs, and share as many decoders as cores.
     actor = ray.remote(num_cpus=0 if local else 1, scheduling_strategy="SPREAD")(Rank)
     ranks = [actor.remote() for _ in range(world)]

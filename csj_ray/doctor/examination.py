@@ -21,7 +21,7 @@ from csj_ray.orchestration.resources import (
     device_and_precision,
     usable_cores,
 )
-from csj_ray.orchestration.runner import _inputs, check_machines, folders
+from csj_ray.orchestration.runner import check_machines, folders, inputs_of
 from csj_ray.orchestration.session import Session
 from csj_ray.orchestration.versions import package_versions
 from csj_ray.sampling.footage import Footage
@@ -75,7 +75,7 @@ class Examination:
     def _machines(self, workload: Workload) -> Hardware:
         session = self.session
         output, cache_dir = folders(self.recipe, session.runtime)
-        hardware = check_machines(session, _inputs(self.nodes), output=output, cache_dir=cache_dir)
+        hardware = check_machines(session, inputs_of(self.nodes), output=output, cache_dir=cache_dir)
         device, precision = device_and_precision(workload.config, hardware)
         self.found["hardware"] = asdict(hardware) | {"device": device, "precision": precision}
         if device == "cuda" and not hardware.gpus:

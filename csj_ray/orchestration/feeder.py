@@ -155,7 +155,8 @@ def _decode(feeder: Any, dataset: int) -> Iterator[pa.Table]:
     """Each block holds (result, None), or (None, the exception)."""
     keep_freed_memory()
     fetch: Any = lru_cache(maxsize=32)(ray.get)
-    while taken := ray.get(feeder.take.remote(dataset)):
+    take = feeder.take.options(max_task_retries=0)  # a decoder ends with its feeder
+    while taken := ray.get(take.remote(dataset)):
         ticket, (function, item) = taken
         try:
             block = to_block(ticket, (fetch(function)(pickle.loads(item)), None))

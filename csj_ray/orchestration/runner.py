@@ -39,7 +39,7 @@ def folders(recipe: Recipe, runtime: str) -> tuple[Location, Location]:
 def run_recipe(recipe: Recipe, nodes: list[Node], session: Session) -> Record:
     with closing(session):
         output, cache_dir = folders(recipe, session.runtime)
-        hardware = check_machines(session, _inputs(nodes), output=output, cache_dir=cache_dir)
+        hardware = check_machines(session, inputs_of(nodes), output=output, cache_dir=cache_dir)
         planner = Planner(nodes, Store(output), cache_dir, hardware, session.map)
         for node in nodes:
             planner.needs(node, node.config)  # refuses what cannot fit, before a long scan
@@ -75,7 +75,7 @@ def run_recipe(recipe: Recipe, nodes: list[Node], session: Session) -> Record:
         return final
 
 
-def _inputs(nodes: list[Node]) -> set[str]:
+def inputs_of(nodes: list[Node]) -> set[str]:
     datasets = (node.kind.data(node.config) for node in nodes)
     files = {file for node in nodes if (file := node.weights_file(node.config))}
     return files | {data.root for data in datasets if data and data.root}

@@ -50,6 +50,8 @@ def local_environment() -> dict[str, str]:
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_worker_maximum_startup_concurrency": str(4 * usable_cores()),  # or it warns of them
+        "RAY_enable_metrics_collection": "0",  # these two feed only the dashboard
+        "RAY_task_events_report_interval_ms": "0",
         "RAY_TRAIN_ENABLE_STATE_ACTOR_RECONCILIATION": "0",  # it would ask the dashboard
     }
 
