@@ -24,7 +24,7 @@ from csj_ray.config.csj import CsjConfig
 from csj_ray.config.data import DataConfig
 from csj_ray.config.network import ClipConfig
 from csj_ray.config.training import Schedule
-from csj_ray.datasets import index, open_dataset, toy
+from csj_ray.datasets import index, lookalikes, open_dataset, toy
 from csj_ray.methods.csj.sample import jigsaw_sample
 from csj_ray.sampling.footage import Footage
 from csj_ray.sampling.plan import Plan
@@ -51,9 +51,12 @@ def build(folder: Path, videos: int) -> None:
             csv.write(f"class {label},{name},10,20,train\n")
             link = f"{folder}/data/train/class {label}/{name}_000010_000020.mp4"
             os.link(f"{folder}/{label}.mp4", link)
-    # Probing millions of links would take hours. Each is given a digest of its own.
+    # Probing millions of links would take hours. Each is given a digest and a look of its own.
     info = probe(Location.of(folder / "0.mp4"))
-    with patch.object(index, "probe", lambda file: replace(info, digest=_hash(file.name))):
+    with (
+        patch.object(index, "probe", lambda file: replace(info, digest=_hash(file.name))),
+        patch.object(lookalikes, "look", lambda video: _look(rng)),
+    ):
         open_dataset(DataConfig(str(folder / "data")), Location.of(folder / "cache"))
     (folder / "built").touch()
 
@@ -77,6 +80,11 @@ def measure(folder: Path) -> dict[str, float]:
         "plan and first batch, s": time.perf_counter() - hashed,
         "peak, MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000,
     }
+
+
+def _look(rng: np.random.Generator) -> bytes:
+    darkest = rng.integers(20, 120)  # videos are compared only with those about as bright
+    return rng.integers(darkest, darkest + 100, lookalikes.LOOK_BYTES, np.uint8).tobytes()
 
 
 def _hash(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import posixpath
@@ -82,6 +83,9 @@ class Location:
         inside = Path(resolve(self.path)).is_relative_to(resolve(folder.path))
         return self.origin == folder.origin and inside
 
+    def path_to(self, inside: Location) -> str:
+        return inside.path.removeprefix(self.path).lstrip("/")
+
     def info(self) -> fs.FileInfo:
         return self.filesystem.get_file_info(self.path)
 
@@ -117,6 +121,9 @@ class Location:
     def read_bytes(self) -> bytes:
         with self.open() as file:
             return cast(bytes, file.read())
+
+    def hashed(self) -> str:
+        return hashlib.sha256(self.read_bytes()).hexdigest()
 
     def read_json(self) -> Any:
         return json.loads(self.read_bytes())
@@ -163,6 +170,26 @@ class Location:
                 self.filesystem.delete_dir(self.path)
             else:
                 self.filesystem.delete_file(self.path)
+
+
+@dataclass(frozen=True)
+class Pinned(Location):
+    """A file that is read only if it still holds the bytes that were hashed."""
+
+    sha256: str = ""
+
+    def read_bytes(self) -> bytes:
+        data = super().read_bytes()
+        if hashlib.sha256(data).hexdigest() != self.sha256:
+            raise UserError(f"{self} has changed since the run was planned; run it again.")
+        return data
+
+    def __truediv__(self, name: str) -> Location:
+        return Location(self.path, self.origin) / name
+
+    @property
+    def parent(self) -> Location:
+        return Location(self.path, self.origin).parent
 
 
 def user_cache() -> Location:

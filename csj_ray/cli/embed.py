@@ -5,13 +5,14 @@ import argparse
 
 from csj_ray.cli.options import (
     add_device,
+    add_force,
     add_source,
     mention,
     open_device,
-    output_file,
     up_to,
     usable_videos,
 )
+from csj_ray.cli.outputs import FEATURES, output_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=10,
         help="evenly spaced clips to average for each video (default: 10)",
     )
+    add_force(parser)
     add_device(parser, precision=True)
 
 
@@ -36,7 +38,10 @@ def run(args: argparse.Namespace) -> int:
     from csj_ray.evaluation.sources import find_file, read_weights
 
     source = find_file(args.source, args.node)
-    output, device = output_file(args.output, source), open_device(args.device)
+    output, device = (
+        output_file(args.output, FEATURES, args.force, source),
+        open_device(args.device),
+    )
     weights = read_weights(source)
     encoder = Encoder(weights.backbone().to(device), weights.clip, args.precision)
     videos = usable_videos(args.folder)

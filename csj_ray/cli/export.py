@@ -4,11 +4,12 @@ import argparse
 
 from csj_ray.cli.options import (
     add_device,
+    add_force,
     add_source,
     open_device,
-    output_file,
     usable_videos,
 )
+from csj_ray.cli.outputs import ONNX, SAFETENSORS, output_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="VIDEOS",
         help="take BatchNorm's statistics from this folder of videos; DPC's files have none",
     )
+    add_force(parser)
     add_device(parser)
 
 
@@ -29,12 +31,13 @@ def run(args: argparse.Namespace) -> int:
     from csj_ray.models.weights import Weights
 
     source = find_file(args.source, args.node)
-    output, device = output_file(args.output, source), open_device(args.device)
+    is_onnx = args.onnx or args.output.lower().endswith(".onnx")
+    output = output_file(args.output, ONNX if is_onnx else SAFETENSORS, args.force, source)
+    device = open_device(args.device)
     if args.calibrate:
         weights = calibrated(Weights.read(source), usable_videos(args.calibrate), device)
     else:
         weights = read_weights(source)
-    is_onnx = args.onnx or output.name.lower().endswith(".onnx")
     (write_onnx if is_onnx else write_safetensors)(weights, output)
     print(f"Wrote {output} from {source}.")
     if is_onnx and weights.head.get("kind") == "segmenter":

@@ -1,7 +1,6 @@
 """What the commands that take an encoder share."""
 
 import argparse
-import re
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -12,7 +11,6 @@ if TYPE_CHECKING:
     import torch
 
     from csj_ray.datasets import Problem, VideoTable
-    from csj_ray.storage import Location
 
 
 def add_source(parser: argparse.ArgumentParser, usual: str = "pretrain") -> None:
@@ -33,6 +31,12 @@ def add_device(parser: argparse.ArgumentParser, precision: bool = False) -> None
             default="fp32",
             help="bf16 is quicker where the hardware has it, and less exact (default: fp32)",
         )
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--force", action="store_true", help="replace a file that this command did not write"
+    )
 
 
 def up_to(most: int, least: int = 1) -> Callable[[str], int]:
@@ -58,19 +62,6 @@ def open_device(name: str | None) -> "torch.device":
     device = torch.device(name or known[0])
     prepare(device, torch.get_num_threads())
     return device
-
-
-def output_file(name: str, *inputs: "Location") -> "Location":
-    """Where to write, checked before the work starts."""
-    from csj_ray.datasets.listing import VIDEO_SUFFIX
-    from csj_ray.storage import Location
-
-    file = Location.of(name)
-    if file.is_dir():
-        raise UserError(f"{file} is a folder; give -o the name of a file.")
-    if any(map(file.is_inside, inputs)) or re.search(VIDEO_SUFFIX + "$", file.name):
-        raise UserError(f"{file} names an input or a video; give -o another name.")
-    return file
 
 
 def usable_videos(folder: str) -> "VideoTable":

@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from csj_ray.cli.columns import print_columns
+from csj_ray.cli.options import add_force
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "overrides", metavar="key=value", nargs="*", default=[], help="a,b,c sweeps"
     )
     parser.add_argument("--dry-run", action="store_true", help="show the graph, and run nothing")
+    add_force(parser)
     parser.add_argument(
         "--json", action="store_true", help="print the graph or the results as JSON"
     )
@@ -32,12 +34,14 @@ def run(args: argparse.Namespace) -> int:
     nodes = build_graph(recipe)
 
     from csj_ray.orchestration.dry_run import preview
-    from csj_ray.orchestration.runner import run_recipe
+    from csj_ray.orchestration.runner import check_output, run_recipe
 
+    if not args.force:
+        check_output(recipe.output)
     if args.dry_run:
         with redirect_stdout(sys.stderr):
-            rows = preview(recipe, nodes, session.runtime)
-        print(json.dumps(rows, indent=1)) if args.json else _print_graph(rows)
+            rows, accounts = preview(recipe, nodes, session.runtime)
+        print(json.dumps(rows, indent=1)) if args.json else _print_graph(rows, accounts)
         return 0
     with redirect_stdout(sys.stderr):
         record = run_recipe(recipe, nodes, session)
@@ -58,7 +62,11 @@ def run(args: argparse.Namespace) -> int:
     return int(any("trial" not in entry for entry in failed.values()))
 
 
-def _print_graph(rows: list[dict[str, Any]]) -> None:
+def _print_graph(rows: list[dict[str, Any]], accounts: list[dict[str, Any]]) -> None:
+    from csj_ray.datasets.account import as_paragraph
+
+    for account in accounts:
+        print(as_paragraph(account))
     table = [("node", "kind", "reused", "steps", "workers", "parents")]
     for row in rows:
         parents = row["parents"]
@@ -76,13 +84,13 @@ def _print_graph(rows: list[dict[str, Any]]) -> None:
 
 
 def _print_results(results: dict[str, dict[str, Any]]) -> None:
-    from csj_ray.reporting.scores import headlines
+    from csj_ray.reporting.footing import headlines, one_line, scored_on
 
     table = []
     for name, entry in results.items():
-        metrics = entry["metrics"]
-        shown = headlines(metrics)[:3] + ["left_out"] * bool(metrics.get("left_out"))
-        scores = [f"{key} {round(metrics[key], 2):g}" for key in shown]
+        scores = one_line(entry, headlines(entry["metrics"])[:3])
+        if "videos" in entry["metrics"] and entry["kind"] != "cache" and scored_on(entry):
+            scores.append(f"({scored_on(entry)})")
         settings = [
             f"{key}={value}" for key, value in entry.get("winner", entry.get("trial", {})).items()
         ]

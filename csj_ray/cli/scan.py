@@ -5,12 +5,17 @@ import argparse
 import json
 import sys
 from contextlib import redirect_stdout
+from dataclasses import asdict
 
 from csj_ray.config.data import DataConfig
+from csj_ray.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("root", metavar="ROOT", help="the dataset's folder or URI, as downloaded")
+    parser.add_argument(
+        "overrides", metavar="data.key=value", nargs="*", default=[], help="as for `csj run`"
+    )
     parser.add_argument(
         "--dataset",
         metavar="NAME",
@@ -38,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
     from csj_ray.storage import Location, user_cache
 
     data = DataConfig(args.root, args.dataset, args.split, args.annotations)
+    if args.overrides:
+        data = _overridden(data, args.overrides)
     cache = Location.of(args.cache) if args.cache else user_cache()
     with redirect_stdout(sys.stderr), cpu_workers() as mapper:  # Ray prints, too
         dataset = open_dataset(data, cache, mapper)
@@ -46,3 +53,16 @@ def run(args: argparse.Namespace) -> int:
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))
     return 0
+
+
+def _overridden(data: DataConfig, words: list[str]) -> DataConfig:
+    from csj_ray.config.overrides import parse_overrides
+    from csj_ray.config.schema import Config
+    from csj_ray.config.validation import overlaid, validated
+
+    changes = {}
+    for key, (value, *others) in parse_overrides(words).items():
+        if others or not key.startswith("data."):
+            raise UserError(f"`csj scan` takes one value for each data.* setting, not '{key}'.")
+        changes[key] = value
+    return validated(Config, overlaid({"data": asdict(data)}, changes)).data

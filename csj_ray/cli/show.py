@@ -6,7 +6,8 @@ import argparse
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from csj_ray.cli.options import output_file, up_to
+from csj_ray.cli.options import add_force, up_to
+from csj_ray.cli.outputs import PNG, output_file
 from csj_ray.config.csj import CsjConfig
 from csj_ray.config.network import ClipConfig
 from csj_ray.errors import UserError
@@ -39,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--degree", type=int, choices=[3, 4, 5], help="runs on an axis")
     parser.add_argument("--queries", metavar="N", type=up_to(MOST_ROWS), help="(default: 8)")
     parser.add_argument("--root", metavar="FOLDER", help="the dataset, if it has moved")
+    add_force(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -55,7 +57,9 @@ def run(args: argparse.Namespace) -> int:
     if not args.output.lower().endswith(".png"):
         raise UserError(f"The figure is a PNG file; give -o a .png name, not '{args.output}'.")
     inputs = map(Location.of, [*args.inputs, *(args.beside or []), *filter(None, [args.video])])
-    output = output_file(args.output, *(place for place in inputs if not place.is_dir()))
+    output = output_file(
+        args.output, PNG, args.force, *(place for place in inputs if not place.is_dir())
+    )
     write_png(figure.draw(args), output)
     print(f"Wrote {output}.")
     return 0

@@ -52,14 +52,12 @@ def _summary(status: dict[str, Any]) -> str:
 
 
 def _detail(node: dict[str, Any]) -> str:
-    from csj_ray.reporting.scores import headlines
+    from csj_ray.reporting.footing import headlines, one_line
 
     if "error" in node:
         return str(node["error"]) + (f" (log: {node['log']})" if "log" in node else "")
     if "progress" not in node:
-        metrics = node.get("metrics", {})
-        shown = headlines(metrics) + ["left_out"] * bool(metrics.get("left_out"))
-        return ", ".join(f"{name} {round(metrics[name], 2):g}" for name in shown)
+        return ", ".join(one_line(node, headlines(node.get("metrics", {}))))
     progress = node["progress"]
     parts = [
         "{phase} {done:,}/{total:,}".format(**progress)

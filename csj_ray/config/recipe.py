@@ -26,6 +26,7 @@ from csj_ray.config.validation import (
     with_epochs_in_force,
 )
 from csj_ray.errors import UserError, suggestion
+from csj_ray.storage import Location
 
 RECIPES = Path(__file__).with_name("recipes")
 RUN_KEYS = {member.name for member in fields(RunConfig)}
@@ -57,6 +58,10 @@ class Recipe:
     @property
     def run(self) -> RunConfig:
         return self.variants[0].run
+
+    @property
+    def output(self) -> Location:
+        return Location.of(self.run.output or f"runs/{self.name}")
 
 
 def shipped_recipes() -> dict[str, str]:

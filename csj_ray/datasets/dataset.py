@@ -1,18 +1,28 @@
 """A dataset whose files have been found and probed."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from csj_ray.datasets.account import NAMED, USER, Account
 from csj_ray.datasets.names import positions
 from csj_ray.datasets.table import Problem, VideoTable
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
 
+_REASONS = pa.schema({"path": pa.large_string(), "reason": pa.large_string()})
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
+    """Each video below the root is in a split, in `unlisted`, unusable or `passed_over`."""
+
     root: Location
     layout: str
     classes: tuple[str, ...]  # empty if there are no labels
@@ -20,6 +30,51 @@ class Dataset:
     max_missing: float
     scored_split: str | None  # the labelled split that scores are reported on
     held_out: float = 0.0  # the share of "train" that became "test", for want of one
+    origin: str | None = USER  # of the scored split
+    unlisted: VideoTable | None = None  # for pretraining only
+    passed_over: pa.Table = field(default_factory=_REASONS.empty_table)
+    overlap: int = 0  # of those: listed for training, but related to a scored video
+    also_in_train: int = 0  # scored videos of an official split that its training split repeats
+    untrained: dict[str, list[str]] = field(default_factory=dict)  # classes, by split
+    lists: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()  # the other text files
+    notes: tuple[str, ...] = ()
+
+    def passing_over(self, paths: pa.Array, reasons: pa.Array | str) -> Dataset:
+        reasons = pa.repeat(reasons, len(paths)) if isinstance(reasons, str) else reasons
+        more = pa.table([paths, reasons], _REASONS.names).cast(_REASONS)
+        return replace(self, passed_over=pa.concat_tables([self.passed_over, more]))
+
+    @cached_property
+    def account(self) -> Account:
+        passed_over = Counter(_kinds(self.passed_over["reason"]))
+        listed = {
+            split: len(videos) + len(videos.unusable) for split, videos in self.splits.items()
+        }
+        for split, videos in self.splits.items():
+            passed_over.update(f"{kind} in {split}" for kind in _kinds(videos.unusable["reason"]))
+        notes = [
+            f"{split} has the class '{names[0]}', which train lacks"
+            for split, names in self.untrained.items()
+        ]
+        return {
+            "root": str(self.root),
+            "layout": self.layout,
+            "classes": len(self.classes),
+            "lists": list(self.lists),
+            "notes": [*self.notes, *notes],
+            "splits": {split: len(videos) for split, videos in self.splits.items()},
+            "listed": listed | ({"train": listed["train"] + self.overlap} if self.overlap else {}),
+            "unlisted": len(self.unlisted or ()),
+            "scored_split": self.scored_split,
+            "origin": self.origin,
+            "held_out": self.held_out,
+            "overlap": self.overlap,
+            "also_in_train": self.also_in_train,
+            "passed_over": dict(passed_over),
+            "unread_files": len(self.unread),
+            "unread_examples": list(self.unread[:NAMED]),
+        }
 
     def videos(self, split: str) -> VideoTable:
         if split not in self.splits:
@@ -30,15 +85,26 @@ class Dataset:
         videos = self.splits[split]
         lost = len(videos.unusable)
         listed = len(videos) + lost
+        other = {"test": "val", "val": "test"}.get(split) if split == self.scored_split else None
+        instead = f", or set data.score_on={other}" if self.splits.get(other or "") else ""
+        if split == "train" and self.overlap and not len(videos):
+            raise UserError(
+                f"Every training video of {self.root} is a duplicate of a scored one, or shares "
+                "its source; correct the lists, or set data.columns.group=none if the splits are "
+                "meant to share sources."
+            )
         if not listed:
-            raise UserError(f"The {split} split of {self.root} lists no videos; check its lists.")
+            raise UserError(
+                f"The {split} split of {self.root} has no videos; restore or remove its list or "
+                f"its folder{instead}."
+            )
         if not len(videos) or lost / listed > self.max_missing:
             path, reason = (column[0] for column in videos.unusable.columns)
             remedy = f"raise data.max_missing from {self.max_missing}"
             raise UserError(
                 f"{lost:,} of the {listed:,} {split} videos of {self.root}, read as "
                 f"'{self.layout}', are missing or broken, such as '{path}' ({reason}); check the "
-                f"folder with `csj scan`{f', or {remedy}' if len(videos) else ''}."
+                f"folder with `csj scan`{f', or {remedy}' if len(videos) else instead}."
             )
         return videos
 
@@ -46,15 +112,19 @@ class Dataset:
         if not self.scored_split:
             raise UserError(
                 f"{self.root}, read as '{self.layout}', has no labelled videos to score on; give "
-                "it lists with labels, or class folders with two or more videos each."
+                "it lists with labels (data.columns.label names a table's column), or class "
+                "folders with two or more unrelated videos each."
             )
         return self.videos(self.scored_split)
 
     @property
     def problems(self) -> list[Problem]:
-        """The files that are left out, then the identical ones, which are kept."""
+        """The files that are left out, then the identical ones that are kept."""
         left_out = [problem for videos in self.splits.values() for problem in videos.left_out]
-        return left_out + self._copies()
+        overlap = self.passed_over.filter(
+            pc.match_substring(self.passed_over["reason"], " in both ")
+        )
+        return left_out + [Problem(**row) for row in overlap.to_pylist()] + self._copies()
 
     def _copies(self) -> list[Problem]:
         tables = [videos.rows.select(["path", "digest"]) for videos in self.splits.values()]
@@ -73,3 +143,7 @@ class Dataset:
             detail = "listed twice" if same else f"the same bytes as {paths[first]}"
             problems.append(Problem(paths[row].as_py(), f"{kind}: {detail}"))
         return problems
+
+
+def _kinds(reasons: pa.ChunkedArray) -> list[str]:
+    return [reason.partition(":")[0] for reason in reasons.to_pylist()]

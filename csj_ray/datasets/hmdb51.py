@@ -40,4 +40,4 @@ def read_hmdb51(source: Source) -> Manifest:
         rows = everything.filter(pc.equal(everything["tag"], tag))
         files = find_by_name(source.listing, rows["listed"])
         splits[split] = entries(rows["listed"], files, rows["label"], rows["group"])
-    return Manifest(tuple(classes), splits)
+    return Manifest(tuple(classes), splits, [lists[name, source.split] for name in classes])

@@ -9,8 +9,12 @@ from csj_ray.datasets.names import Integers, numbered
 
 
 def held_rows(videos: pa.Table, share: float) -> NDArray[np.bool_]:
-    """Which rows to hold out. It depends only on their digests, labels, groups and order."""
-    units = _units(videos["group"].to_numpy(), numbered(videos["digest"]))
+    """Which rows of a list that never grows to hold out: as near the share of each class as can be.
+
+    It depends only on their digests, labels, groups, copies and order.
+    """
+    copies = videos["copy" if "copy" in videos.column_names else "digest"]
+    units = tied_rows(videos["group"].to_numpy(), numbered(copies))
     labels = numbered(videos["label"])
     _, firsts, sizes = np.unique(units, return_index=True, return_counts=True)
     # Digests are hashes, so their order is a fixed shuffle. A unit counts for its first class.
@@ -21,34 +25,52 @@ def held_rows(videos: pa.Table, share: float) -> NDArray[np.bool_]:
         totals = np.cumsum(sizes[members])
         count = np.argmin(np.abs(totals - share * totals[-1])) + 1
         held[members[: min(count, len(members) - 1)]] = True
-    _put_classes_on_both_sides(held, units, labels)
+    put_classes_on_both_sides(held, units, labels)
     return held[units]
 
 
-def _units(groups: Integers, copies: Integers) -> Integers:
-    """Numbers the sets of rows that a shared group or identical bytes tie together."""
-    units = np.arange(len(groups))  # each row's lowest known relative
+def tied_rows(*ties: Integers) -> Integers:
+    """Numbers the sets of rows that share a number in any of the columns, or do through others."""
+    firsts = []
+    for column in ties:
+        lowest = np.full(column.max(initial=0) + 1, len(column))
+        np.minimum.at(lowest, column, np.arange(len(column)))
+        firsts.append(lowest[column])
+    rows, others = np.tile(np.arange(len(ties[0])), len(ties)), np.concatenate(firsts)
+    return joined_rows(len(ties[0]), rows[rows != others], others[rows != others])
+
+
+def joined_rows(count: int, one: Integers, other: Integers) -> Integers:
+    """Numbers the sets of rows that these pairs join, in order of first appearance."""
+    units = np.arange(count)  # each row's lowest known relative
     while True:
-        before = units
-        for ties in (groups, copies):
-            lowest = np.full(ties.max() + 1, len(units))
-            np.minimum.at(lowest, ties, units)
-            units = lowest[ties]
+        before, units = units, units.copy()
+        np.minimum.at(units, before[one], before[other])
+        np.minimum.at(units, before[other], before[one])
         units = units[units]
         if np.array_equal(units, before):
             return np.cumsum(units == np.arange(len(units)), dtype=np.int64)[units] - 1
 
 
-def _put_classes_on_both_sides(held: NDArray[np.bool_], units: Integers, labels: Integers) -> None:
-    """Where units span classes, moves those that fill an empty side and empty none."""
+def put_classes_on_both_sides(
+    held: NDArray[np.bool_],
+    units: Integers,
+    labels: Integers,
+    free: NDArray[np.bool_] | None = None,
+) -> None:
+    """Moves units, of those that are `free`, that fill an empty side of a class and empty none."""
     classes = labels.max() + 1
     units, labels = np.divmod(np.asarray(pc.unique(units * classes + labels)), classes)
+    if free is not None:  # a class's only source is for training
+        held[units[(np.bincount(labels)[labels] == 1) & free[units]]] = False
     counts = np.zeros((classes, 2), np.int64)  # each class's units: kept, held
     np.add.at(counts, (labels, held[units].astype(int)), 1)
     for label in np.flatnonzero((counts.min(axis=1) == 0) & (counts.sum(axis=1) > 1)):
         for unit in units[labels == label]:
             if counts[label].min() > 0:
                 break
+            if free is not None and not free[unit]:
+                continue
             touched, side = labels[units == unit], int(held[unit])
             if ((counts[touched, side] > 1) | (counts[touched].sum(axis=1) == 1)).all():
                 held[unit] = not side

@@ -20,7 +20,7 @@ KITTI_FRAME = r"image_00/data/\d{10}\.png"  # the left grey camera's
 
 def read_images(files: Files, data: DataConfig) -> ImageSet:
     """CLASS/image, or SPLIT/CLASS/image."""
-    images = _by_folders(files, {path: [path] for path in files.named(IMAGE)}, labelled=True)
+    images = _by_folders(files, {path: [path] for path in files.named(IMAGE)}, data, labelled=True)
     places = {posixpath.dirname(entry.name) for entry in images.entries}
     if data.dataset == "auto" and len(places) > len({(e.split, e.label) for e in images.entries}):
         raise UserError(
@@ -32,7 +32,7 @@ def read_images(files: Files, data: DataConfig) -> ImageSet:
 
 def read_frames(files: Files, data: DataConfig) -> ImageSet:
     """VIDEO/frame, CLASS/VIDEO/frame or SPLIT/CLASS/VIDEO/frame."""
-    return _by_folders(files, _sequences(files.named(IMAGE)), labelled=False)
+    return _by_folders(files, _sequences(files.named(IMAGE)), data, labelled=False)
 
 
 def read_kitti(files: Files, data: DataConfig) -> ImageSet:
@@ -56,15 +56,21 @@ def _sequences(paths: Iterable[str]) -> dict[str, list[str]]:
     return found
 
 
-def _by_folders(files: Files, members: dict[str, list[str]], labelled: bool) -> ImageSet:
+def _by_folders(
+    files: Files, members: dict[str, list[str]], data: DataConfig, labelled: bool
+) -> ImageSet:
     """Finds classes, splits and groups as for videos, with each of `members` in a video's place."""
     if not members:
         return ImageSet((), [])
     names = pa.array(list(members), pa.large_string())
-    source = Source(Listing(files.root, pa.record_batch({"path": names}), names[:0]), [], 1)
-    has_classes = labelled or folders.has_class_folders(names)
+    source = Source(Listing(files.root, pa.record_batch({"path": names}), names[:0]), [], 1, data)
+    has_classes = labelled or folders.has_class_folders(names, data.names)
     manifest = folders.read_classes(source) if has_classes else folders.read_folder(source)
-    scorable = {s for s, rows in manifest.splits.items() if rows["label"].to_numpy().max() >= 0}
+    if not len(manifest.splits.get("test", [None])):
+        raise UserError(f"The test folder of {files.root} is empty; restore or remove it.")
+    scorable = {
+        s for s, rows in manifest.splits.items() if rows["label"].to_numpy().max(initial=-1) >= 0
+    }
     scored = next((split for split in ("test", "val") if split in scorable), None)
     entries = [
         files.entry(row["listed"], role, row["label"], members[row["listed"]], row["group"])

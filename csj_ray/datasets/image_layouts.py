@@ -8,7 +8,7 @@ from csj_ray.config.data import DataConfig
 from csj_ray.datasets import image_folders, raw_images, scenes_and_actions
 from csj_ray.datasets.layouts import LAYOUTS, Layout
 from csj_ray.datasets.listing import VIDEO_SUFFIX
-from csj_ray.datasets.opening import check_settings, open_dataset, root_folder
+from csj_ray.datasets.opening import check_settings, open_dataset, refuse_settings, root_folder
 from csj_ray.datasets.pictures import Entry, Files, ImageSet, VideoFrames
 from csj_ray.errors import UserError
 from csj_ray.parallel import Mapper
@@ -58,6 +58,7 @@ def _recognised(files: Files) -> ImageLayout | None:
 def _read(layout: ImageLayout, files: Files, data: DataConfig) -> ImageSet:
     if data.split != 1 and layout in IMAGE_LAYOUTS.values() and layout != IMAGE_LAYOUTS["sun397"]:
         raise UserError(f"{files.root} has no split {data.split}; leave the split at 1.")
+    refuse_settings(data, "images", "columns", "score_on", "test_share")
     images = layout.read(files, data)
     if not any(entry.split == "train" for entry in images.entries):
         raise UserError(
@@ -77,4 +78,5 @@ def _frames_of_videos(data: DataConfig, cache: Location, mapper: Mapper) -> Imag
         for row, video in zip(rows, table.videos(range(len(table))), strict=True):
             group, frames = f"{split}{row['group']}", VideoFrames(video)
             entries.append(Entry(row["path"], split, row["label"], group, frames, row["digest"]))
-    return ImageSet(dataset.classes, entries, [p for t in tables.values() for p in t.left_out])
+    left_out = [problem for table in tables.values() for problem in table.left_out]
+    return ImageSet(dataset.classes, entries, left_out, dataset.account)

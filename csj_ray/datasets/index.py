@@ -7,7 +7,7 @@ delete only those whose rows they have rewritten, so they need no lock.
 import hashlib
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, fields
 from functools import partial
@@ -57,46 +57,51 @@ def update_index(
 ) -> tuple[pa.Table, Integers]:
     """The index with the `needed` rows of the listing in it, and each listed file's row there."""
     folder = index_folder(listing.root, cache)
-    parts, index = _load(folder)
+    parts, index = load_parts(folder, _SCHEMA)
     rows = _current_rows(listing, index)
     stale = pc.unique(needed[rows[needed] < 0])
     if len(stale):
         files = listing.videos.take(stale).sort_by("path")
-        index = pa.concat_tables(
-            [index, *_probe_and_save(listing.root, files, folder, parts, mapper)]
-        )
+        probed = mapper(partial(_probe_group, listing.root), _groups(files))
+        found = save_as_they_come(folder, parts, "Indexing", probed, len(files))
+        index = pa.concat_tables([index, *found])
         rows = _current_rows(listing, index)
-    if len(parts) > 1:
-        # A cache that cannot be written to is still good to read.
-        with suppress(PermissionError):
-            _save(folder, index.take(rows[rows >= 0]))
-            for part in parts:
-                part.delete()
+    merge_parts(folder, parts, lambda: index.take(rows[rows >= 0]))
     return index.combine_chunks(), rows
 
 
-def _load(folder: Location) -> tuple[list[Location], pa.Table]:
+def load_parts(folder: Location, schema: pa.Schema) -> tuple[list[Location], pa.Table]:
     while True:
         parts = [part for part in folder.children() if part.name.endswith(".arrow")]
         with suppress(FileNotFoundError):  # another scanner has just merged them
-            return parts, pa.concat_tables([_SCHEMA.empty_table(), *map(_read, parts)])
+            tables = [_read(part, schema) for part in parts]
+            return parts, pa.concat_tables([schema.empty_table(), *tables])
 
 
-def _read(part: Location) -> pa.Table:
+def _read(part: Location, schema: pa.Schema) -> pa.Table:
     try:
         with part.open() as file:
             table = pa.ipc.open_file(file).read_all()
     except pa.ArrowInvalid:  # damaged, so its files are probed again
-        return _SCHEMA.empty_table()
+        return schema.empty_table()
     check_format(int(table.schema.metadata[b"format"]), FORMAT, part)
     return table
 
 
-def _save(folder: Location, table: pa.Table) -> Location:
+def save_part(folder: Location, table: pa.Table) -> Location:
     part = folder / f"{uuid.uuid4().hex}.arrow"
-    with part.create() as file, pa.ipc.new_file(file, _SCHEMA) as writer:
+    with part.create() as file, pa.ipc.new_file(file, table.schema) as writer:
         writer.write_table(table.combine_chunks())
     return part
+
+
+def merge_parts(folder: Location, parts: list[Location], whole: Callable[[], pa.Table]) -> None:
+    if len(parts) > 1:
+        # A cache that cannot be written to is still good to read.
+        with suppress(PermissionError):
+            save_part(folder, whole())
+            for part in parts:
+                part.delete()
 
 
 def _current_rows(listing: Listing, index: pa.Table) -> Integers:
@@ -111,29 +116,33 @@ def _current_rows(listing: Listing, index: pa.Table) -> Integers:
     return current
 
 
-def _probe_and_save(
-    root: Location, files: pa.RecordBatch, folder: Location, parts: list[Location], mapper: Mapper
+def save_as_they_come(
+    folder: Location, parts: list[Location], title: str, tables: Iterable[pa.Table], videos: int
 ) -> list[pa.Table]:
-    """Probes the files, saving as it goes and adding what it saves to `parts`."""
+    """Shows the progress, and adds what it saves to `parts`."""
     found: list[pa.Table] = []
     saved, saved_at = 0, time.monotonic()
-    progress = tqdm(total=len(files), desc="Indexing", unit=" videos", delay=2, disable=None)
+    progress = tqdm(total=videos, desc=title, unit=" videos", delay=2, disable=None)
     try:
-        for table in mapper(partial(_probe_group, root), _groups(files)):
+        for table in tables:
             found.append(table)
             progress.update(len(table))
             if time.monotonic() - saved_at > SAVE_EVERY_S:
-                parts.append(_save(folder, pa.concat_tables(found[saved:])))
+                parts.append(save_part(folder, pa.concat_tables(found[saved:])))
                 saved, saved_at = len(found), time.monotonic()
     finally:
         progress.close()
         if found[saved:]:
-            parts.append(_save(folder, pa.concat_tables(found[saved:])))
+            parts.append(save_part(folder, pa.concat_tables(found[saved:])))
     return found
 
 
+def group_size(files: int) -> int:
+    return min(files // FEWEST_GROUPS + 4, GROUP_FILES)
+
+
 def _groups(files: pa.RecordBatch) -> Iterator[list[dict[str, Any]]]:
-    start, most = 0, min(len(files) // FEWEST_GROUPS + 4, GROUP_FILES)
+    start, most = 0, group_size(len(files))
     while start < len(files):
         group = files.slice(start, most)
         fitting = pc.sum(pc.less_equal(pc.cumulative_sum(group["size"]), GROUP_BYTES)).as_py()
@@ -152,5 +161,7 @@ def _probe_group(root: Location, files: list[dict[str, Any]]) -> pa.Table:
                 row |= asdict(probe(root / file["path"]))
             except BrokenVideo as error:
                 row["reason"] = error.reason
+            except FileNotFoundError:  # gone since it was listed; without a row it is missing
+                continue
         rows.append(row)
     return pa.Table.from_pylist(rows, _SCHEMA)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from csj_ray.datasets.labelled_rows import LABEL_HEADING, SPLIT_HEADING, Rows, manifest_of
+from csj_ray.datasets.columns import read_table
+from csj_ray.datasets.labelled_rows import Rows, manifest_of
 from csj_ray.datasets.listing import Listing
 from csj_ray.datasets.manifest import Manifest, Source
 from csj_ray.datasets.names import YOUTUBE_ID, file_names, find_files, joined, stems
@@ -15,26 +16,20 @@ from csj_ray.storage import Location
 
 ID_HEADING = r"youtube[_ -]?id"
 
-_COLUMNS = {
-    "id": ID_HEADING,
-    "start": "time_?start",
-    "end": "time_?end",
-    "label": LABEL_HEADING,
-    "split": SPLIT_HEADING,
-}
+_COLUMNS = {"id": ID_HEADING, "start": "time_?start", "end": "time_?end"}
 
 
 def read_kinetics(source: Source) -> Manifest:
-    return manifest_of([_read_csv(file, source.listing) for file in source.lists])
+    return manifest_of([_read_csv(file, source) for file in source.lists], source.data)
 
 
-def _read_csv(file: Location, listing: Listing) -> Rows:
-    table = Lines.read(file).table(_COLUMNS)
-    if not table or not {"start", "end"} <= table[1].keys():
+def _read_csv(file: Location, source: Source) -> Rows:
+    listing, table = source.listing, read_table(Lines.read(file), _COLUMNS, source.data.columns)
+    if not table or not {"start", "end"} <= table.cells.keys():
         raise UserError(
             f"{file} has no header with youtube_id, time_start and time_end; use the official CSV."
         )
-    lines, cells = table
+    lines, cells = table.lines, table.cells
     ids = cells["id"]
     lines.require(
         pc.match_substring_regex(ids, f"^{YOUTUBE_ID}$"),
@@ -42,7 +37,7 @@ def _read_csv(file: Location, listing: Listing) -> Rows:
     )
     clips = joined(ids, "_", _seconds(lines, cells["start"]), "_", _seconds(lines, cells["end"]))
     files = find_files(listing, _spellings(listing, ids, clips))
-    return Rows(lines, joined(clips, ".mp4"), files, ids, cells)
+    return Rows(table, joined(clips, ".mp4"), files, ids)
 
 
 def _seconds(lines: Lines, cells: pa.Array) -> pa.Array:

@@ -8,36 +8,40 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from csj_ray.config.data import NO_COLUMN, DataConfig, SplitNames
+from csj_ray.datasets.columns import Table
 from csj_ray.datasets.manifest import Manifest, entries
-from csj_ray.datasets.names import Integers, positions, split_named
+from csj_ray.datasets.names import Integers, numbered, own_names, positions, split_named
 from csj_ray.datasets.text import WHOLE_NUMBER, Lines
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
-
-LABEL_HEADING = r"(label|class|category|action|target|tag)s?(_?(id|name|index|idx))?"
-SPLIT_HEADING = r"split|subset|set"
 
 
 @dataclass(frozen=True)
 class Rows:
     """One file's rows."""
 
-    lines: Lines
+    table: Table
     listed: pa.Array
     files: Integers
-    groups: pa.Array
-    cells: dict[str, pa.Array]  # "label" and "split" as text, where the file has them
+    groups: pa.Array  # as the videos' names tell
+
+    @property
+    def lines(self) -> Lines:
+        return self.table.lines
 
 
-def manifest_of(lists: list[Rows]) -> Manifest:
-    labels = [_label_text(rows) for rows in lists]
+def manifest_of(lists: list[Rows], data: DataConfig, once_each: bool = False) -> Manifest:
+    """With `once_each`, a video that a split lists again counts once."""
+    labels = [_spelt(rows, "label") for rows in lists]
     classes = _classes(lists, labels)
     splits: dict[str, pa.Table] = {}
     homes: dict[str, Location] = {}
+    notes = [note for rows in lists for note in _column_notes(rows.table)]
     for rows, text in zip(lists, labels, strict=True):
         numbers = positions(text, pa.array(classes, text.type))
-        table = entries(rows.listed, rows.files, numbers, rows.groups)
-        for split, inside in _splits(rows).items():
+        table = entries(rows.listed, rows.files, numbers, _groups(rows))
+        for split, inside in _splits(rows, data.names).items():
             if split in homes:
                 raise UserError(
                     f"Both {homes[split]} and {rows.lines.file} list the {split} split; give as "
@@ -46,13 +50,43 @@ def manifest_of(lists: list[Rows]) -> Manifest:
             if numbers[inside].max() >= 0:
                 complaint = f"has no label, but others in the {split} split do; give it one"
                 rows.lines.require(~inside | (numbers >= 0), complaint)
+            if once_each and (again := _repeats(rows, numbers, inside)).any():
+                notes.append(f"{rows.lines.file.name} repeats {again.sum():,} {split} videos")
+                inside = inside & ~again
             splits[split], homes[split] = table.filter(inside), rows.lines.file
-    return Manifest(tuple(classes), splits)
+    return Manifest(tuple(classes), splits, notes=tuple(notes))
 
 
-def _label_text(rows: Rows) -> pa.Array:
-    """Each label in one spelling, and "" for none."""
-    cells = rows.cells.get("label", pa.repeat("", len(rows.listed)))
+def _column_notes(table: Table) -> list[str]:
+    read = [
+        f"'{table.headings[role]}' gives the {role}"
+        for role in ("split", "group")
+        if role in table.headings
+    ]
+    if table.unread:
+        read.append("not read: " + ", ".join(f"'{heading}'" for heading in table.unread))
+    return [f"columns of {table.lines.file.name}: {'; '.join(read)}"] if read else []
+
+
+def _groups(rows: Rows) -> pa.Array:
+    if "group" not in rows.table.cells:
+        return rows.groups
+    named = pc.utf8_lower(_spelt(rows, "group"))
+    return pc.if_else(pc.equal(named, ""), rows.groups, named)
+
+
+def _repeats(rows: Rows, labels: Integers, inside: np.ndarray) -> np.ndarray:
+    """The rows of a split that name a file again."""
+    own = np.arange(len(inside))
+    videos = numbered(np.where(inside & (rows.files >= 0), rows.files, -1 - own))
+    firsts = np.unique(videos, return_index=True)[1][videos]
+    rows.lines.require(labels == labels[firsts], "gives a listed video a second label; keep one")
+    return np.asarray(firsts != own)
+
+
+def _spelt(rows: Rows, column: str) -> pa.Array:
+    """Each cell in one spelling, and "" for none."""
+    cells = rows.table.cells.get(column, pa.repeat("", len(rows.listed)))
     distinct = pc.unique(cells)
     spelt = [_spelling(text) for text in distinct.to_pylist()]
     return pa.array(spelt, pa.large_string()).take(positions(cells, distinct))
@@ -84,16 +118,29 @@ def _classes(lists: list[Rows], labels: list[pa.Array]) -> list[str]:
     return sorted(seen.values(), key=lambda label: (int(label) if label.isdecimal() else 0, label))
 
 
-def _splits(rows: Rows) -> dict[str, np.ndarray]:
+def _splits(rows: Rows, names: SplitNames) -> dict[str, np.ndarray]:
     """Which rows are in which split: by the split column, or else by the file's name."""
-    if "split" not in rows.cells:
-        return {split_named(rows.lines.file.name) or "train": np.ones(len(rows.listed), bool)}
+    if (cells := rows.table.cells.get("split")) is None:
+        split = split_named(rows.lines.file.name, names) or "train"
+        return {split: np.ones(len(rows.listed), bool)}
+    meant = {
+        # Kinetics-600 has a fourth split.
+        text: text if text == "holdout_test" else split_named(text, names)
+        for text in pc.unique(cells).to_pylist()
+    }
+    # Of folds, or of true and false, the user names those to score and the rest are trained on.
+    own = own_names(names)
+    is_rest_train = bool(own) and "train" not in {*own, *meant.values()}
     splits: dict[str, np.ndarray] = {}
-    for text in pc.unique(rows.cells["split"]).to_pylist():
-        inside = np.asarray(pc.equal(rows.cells["split"], text))
-        split = "holdout_test" if text == "holdout_test" else split_named(text)  # Kinetics-600's
-        if split:
-            splits[split] = inside | splits.get(split, False)
+    for text, named in meant.items():
+        inside = np.asarray(pc.equal(cells, text))
+        if found := named or (is_rest_train and text and "train"):
+            splits[found] = inside | splits.get(found, False)
         else:
-            rows.lines.require(~inside, f"has the split '{text}'; use train, val or test")
+            rows.lines.require(
+                ~inside,
+                f"has the split '{text}' in the column '{rows.table.headings['split']}'; use "
+                "train, val or test, say which is which as in data.names.test=VALUE, or set "
+                f"data.columns.split={NO_COLUMN}",
+            )
     return splits

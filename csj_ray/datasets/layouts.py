@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow.compute as pc
 
-from csj_ray.config.data import DataConfig
+from csj_ray.config.data import NO_COLUMN, DataConfig
 from csj_ray.datasets import folders, hmdb51, kinetics, names, path_lists, ucf101
-from csj_ray.datasets.list_search import texts_in, texts_nearby
+from csj_ray.datasets.list_search import refuse_unread_splits, texts_in, texts_nearby
 from csj_ray.datasets.listing import TEXT_SUFFIX, VIDEO_SUFFIX, Listing, list_folder
 from csj_ray.datasets.manifest import Manifest, Source
 from csj_ray.datasets.text import head
@@ -36,12 +36,14 @@ LAYOUTS = {
     "folder": Layout(folders.read_folder),
 }
 
+OFFICIAL = ("ucf101", "hmdb51", "kinetics")
+
 Lists = dict[str, list[Location]]  # by layout
 
 
 def read_manifest(listing: Listing, data: DataConfig) -> tuple[str, Manifest]:
     if ":" in data.dataset:
-        return data.dataset, _own_manifest(listing, data)
+        return data.dataset, _read(_own_layout(data), listing, _own_lists(listing, data), data)
     choices = [name for name in LAYOUTS if data.dataset in ("auto", name)]
     with_lists = [name for name in choices if LAYOUTS[name].list_name]
     if found := _find_lists(listing, data, with_lists):
@@ -54,24 +56,54 @@ def read_manifest(listing: Listing, data: DataConfig) -> tuple[str, Manifest]:
         raise UserError(
             f"Found no lists for the dataset '{data.dataset}' in "
             f"{data.annotations or listing.root}; give their folder or file as the annotations, "
-            "or give none and choose the dataset 'classes' or 'folder'."
+            "or give none and choose the dataset 'classes' or 'folder'"
+            + (" with data.official=false." if data.official else ".")
         )
     elif data.dataset == "auto":
-        name, lists = "classes" if folders.has_class_folders(listing.paths) else "folder", []
+        has_classes = folders.has_class_folders(listing.paths, data.names)
+        name, lists = "classes" if has_classes else "folder", []
     else:
         name, lists = data.dataset, []
     if data.split != 1 and name not in ("ucf101", "hmdb51"):
         raise UserError(f"A '{name}' dataset has no split {data.split}; leave the split at 1.")
-    return name, LAYOUTS[name].read(Source(listing, lists, data.split))
+    if data.dataset == "auto" and name not in OFFICIAL and not data.official:
+        refuse_unread_splits(listing, data, lists)
+    for role, column in vars(data.columns).items():
+        is_read = name in ("list", "kinetics") or (role, column) == ("group", NO_COLUMN)
+        if column and not is_read:
+            raise UserError(
+                f"data.columns.{role} is '{column}', but {listing.root} is read as '{name}', "
+                "without a table; give the table as data.annotations."
+            )
+    return name, _read(LAYOUTS[name], listing, lists, data)
 
 
-def _own_manifest(listing: Listing, data: DataConfig) -> Manifest:
-    """From a user's own Layout, named as "module:NAME"."""
+def _read(layout: Layout, listing: Listing, lists: list[Location], data: DataConfig) -> Manifest:
+    manifest = layout.read(Source(listing, lists, data.split, data))
+    for split, name in names.own_names(data.names).items():
+        if split not in manifest.splits or layout in (
+            LAYOUTS["ucf101"],
+            LAYOUTS["hmdb51"],
+            LAYOUTS["folder"],
+        ):
+            raise UserError(
+                f"data.names.{split} is '{name}', but no folder, list or value of a split column "
+                f"in {listing.root} gives that split; check the name."
+            )
+    return replace(manifest, lists=lists) if manifest.lists is None else manifest
+
+
+def _own_layout(data: DataConfig) -> Layout:
+    """A user's own, named as "module:NAME"."""
     if not isinstance(layout := imported(data.dataset, "layout"), Layout):
         raise UserError(f"'{data.dataset}' is not a csj_ray.datasets.layouts.Layout.")
+    return layout
+
+
+def _own_lists(listing: Listing, data: DataConfig) -> list[Location]:
+    layout = _own_layout(data)
     texts = texts_in(list_folder(Location.of(data.annotations)) if data.annotations else listing)
-    lists = [file for file in texts if _is_named(file, layout) and _has_content(file, layout)]
-    return layout.read(Source(listing, lists, data.split))
+    return [file for file in texts if _is_named(file, layout) and _has_content(file, layout)]
 
 
 def _choose(found: Lists, root: Location) -> tuple[str, list[Location]]:
@@ -98,9 +130,9 @@ def _find_lists(listing: Listing, data: DataConfig, choices: list[str]) -> Lists
         if not given.exists():
             raise UserError(f"The annotations {given} do not exist; check the path.")
         if given.is_dir():
-            return _lists_among(texts_in(list_folder(given)), choices)
+            return _lists_among(texts_in(list_folder(given)), choices, data)
         return _lists_like(given, choices)
-    if inside := _lists_among(texts_in(listing), choices):
+    if inside := _lists_among(texts_in(listing), choices, data):
         return inside
     # Lists outside the root may be another dataset's, so the videos' names must fit them.
     fitting = [name for name in choices if name == data.dataset or _fits(listing, LAYOUTS[name])]
@@ -112,10 +144,15 @@ def _fits(listing: Listing, layout: Layout) -> bool:
     return bool(fits.true_count * 2 > len(fits))
 
 
-def _lists_among(files: list[Location], choices: list[str]) -> Lists:
+def _lists_among(
+    files: list[Location], choices: list[str], data: DataConfig | None = None
+) -> Lists:
     found: Lists = {}
-    unknown = []
+    unknown, own = [], names.own_names(data.names if data else None).values()
     for file in files:
+        if "list" in choices and re.sub(TEXT_SUFFIX + "$", "", file.name.lower()) in own:
+            found.setdefault("list", []).append(file)
+            continue
         named = [name for name in choices if _is_named(file, LAYOUTS[name])]
         if name := next((name for name in named if _has_content(file, LAYOUTS[name])), None):
             found.setdefault(name, []).append(file)

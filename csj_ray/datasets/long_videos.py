@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from csj_ray.config.data import DataConfig
 from csj_ray.config.segmentation import FEATURE_FILES
+from csj_ray.datasets.account import OFFICIAL, USER
 from csj_ray.datasets.dataset import Dataset
 from csj_ray.datasets.feature_files import index_features
 from csj_ray.datasets.frame_labels import Runs
@@ -26,7 +27,8 @@ from csj_ray.datasets.long_layouts import (
     video_name,
 )
 from csj_ray.datasets.long_toy import stored_long_toy_set
-from csj_ray.datasets.opening import check_settings, list_root
+from csj_ray.datasets.opening import check_settings, list_root, refuse_settings
+from csj_ray.datasets.splitting import without_overlap
 from csj_ray.datasets.table import VideoTable
 from csj_ray.errors import UserError
 from csj_ray.parallel import Mapper
@@ -57,6 +59,7 @@ class LongVideos(VideoTable):
 def open_long_videos(data: DataConfig, cache: Location, mapper: Mapper = map) -> Dataset:
     """A dataset whose splits, "train" and "test", are `LongVideos`."""
     check_settings(data, LAYOUTS)
+    refuse_settings(data, "segmentation", "columns", "names", "score_on", "test_share")
     if data.dataset == "toy":
         data = replace(data, dataset="mstcn", root=str(stored_long_toy_set(cache)))
     listing = list_root(data, cache)
@@ -82,7 +85,17 @@ def open_long_videos(data: DataConfig, cache: Location, mapper: Mapper = map) ->
     else:
         raise UserError(f"{root} has no features folder; add it, or set data.dataset=auto.")
     splits = {side: _table(root, its, files) for side, its in annotations.splits.items()}
-    return Dataset(root, layout, annotations.classes, splits, data.max_missing, "test")
+    origin = OFFICIAL if layout == "breakfast" else USER
+    dataset = Dataset(
+        root, layout, annotations.classes, splits, data.max_missing, "test", origin=origin
+    )
+    unlisted = sorted(set(paths) - {file["path"] for file in files.values()})
+    dataset = dataset.passing_over(pa.array(unlisted, pa.string()), "in no list")
+    return (
+        without_overlap(dataset, "test", copy="digest", unit="digest")
+        if all(splits.values())
+        else dataset
+    )
 
 
 def _videos(listing: Listing, names: Iterable[str], cache: Location, mapper: Mapper) -> _Files:

@@ -1,11 +1,12 @@
 """What every layout is read from, and into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from csj_ray.config.data import DataConfig
 from csj_ray.datasets.listing import Listing
 from csj_ray.datasets.names import Integers
 from csj_ray.storage import Location
@@ -18,6 +19,7 @@ class Source:
     listing: Listing
     lists: list[Location]  # the layout's own text files
     split: int  # which official split
+    data: DataConfig = field(default_factory=DataConfig)  # for its columns and its splits' names
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Manifest:
 
     classes: tuple[str, ...]
     splits: dict[str, pa.Table]  # each made by `entries`
+    lists: list[Location] | None = None  # those that were read, if not all of the source's
+    notes: tuple[str, ...] = ()  # how it was read, where that is not obvious
 
 
 def entries(listed: pa.Array, files: Integers, labels: Any, groups: pa.Array) -> pa.Table:

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from csj_ray.datasets.listing import VIDEO_SUFFIX, Listing
+from csj_ray.config.data import SplitNames
+from csj_ray.datasets.listing import TEXT_SUFFIX, VIDEO_SUFFIX, Listing
 from csj_ray.errors import UserError
 
 Integers = NDArray[np.int64]
@@ -20,13 +21,45 @@ HMDB51_CLIP = r".+_[fhlu]_[cn]m_np\d+_[a-z]{2}_[a-z]{3}_\d+"
 YOUTUBE_ID = r"[\w-]{11}"
 KINETICS_TIMES = r"_\d{6}_\d{6}"
 
-SPLIT_WORD = r"(?<![a-z])(train|val|test)(?:ing|id|idate|idation)?(?:list|set)?(?![a-z])"
+SPLIT_WORD = (
+    r"(?<![a-z])(train|val|eval|test)(?:ing|id|idate|idation|uation)?(?:list|set)?(?![a-z])"
+)
+# Videos under such a name are kept from training, but it does not say for which split.
+VAGUE_SPLIT = r"(?<![a-z])(dev(el(opment)?)?|h[eo]ld_?-?out|query|gallery|unseen)(?![a-z])"
 
 
-def split_named(name: str) -> str | None:
+def split_named(name: str, names: SplitNames | None = None) -> str | None:
     """The one split that the name of a list or a folder mentions, as in `videos_val`."""
-    splits = set(re.findall(SPLIT_WORD, name.lower()))
+    name = name.lower()
+    for split, own in own_names(names).items():
+        if own in (name, re.sub(TEXT_SUFFIX + "$", "", name), name.removesuffix(".0")):
+            return split
+    splits = {"val" if word == "eval" else word for word in re.findall(SPLIT_WORD, name)}
     return str(splits.pop()) if len(splits) == 1 else None
+
+
+def is_kept_aside(paths: pa.Array, trained: pa.Array, names: SplitNames) -> pa.Array:
+    """Whether each lies in a folder that is named for scoring, and holds no `trained` video."""
+
+    def folders(paths: pa.Array) -> pa.Array:
+        return pc.replace_substring_regex(paths, "[^/]*$", "")
+
+    def aside(folder: str) -> str | None:
+        parts = folder.split("/")
+        for depth, part in enumerate(parts, 1):
+            if split_named(part, names) in ("val", "test") or re.search(VAGUE_SPLIT, part.lower()):
+                return "/".join(parts[:depth])
+        return None
+
+    shared = {None, *map(aside, pc.unique(folders(trained)).to_pylist())}
+    ours = folders(paths)
+    kept = [folder for folder in pc.unique(ours).to_pylist() if aside(folder) not in shared]
+    return pc.is_in(ours, pa.array(kept, ours.type))
+
+
+def own_names(names: SplitNames | None) -> dict[str, str]:
+    given = vars(names or SplitNames())
+    return {split: str(name).lower() for split, name in given.items() if name is not None}
 
 
 def joined(*parts: Any) -> pa.Array:

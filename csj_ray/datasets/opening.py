@@ -1,5 +1,6 @@
 """From settings to a Dataset: list the folder, read the manifest, bring the index up to date."""
 
+import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,49 +9,106 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from csj_ray.config.data import DataConfig
+from csj_ray.config.data import NO_COLUMN, DataConfig
+from csj_ray.datasets import account
 from csj_ray.datasets.dataset import Dataset
-from csj_ray.datasets.holdout import held_rows
 from csj_ray.datasets.index import INFO_COLUMNS, update_index
-from csj_ray.datasets.layouts import LAYOUTS, read_manifest
-from csj_ray.datasets.list_search import OFFICIAL_LISTS
+from csj_ray.datasets.layouts import LAYOUTS, OFFICIAL, read_manifest
+from csj_ray.datasets.list_search import OFFICIAL_LISTS, texts_in
 from csj_ray.datasets.listing import Listing, list_folder
-from csj_ray.datasets.names import Integers, numbered
+from csj_ray.datasets.manifest import UNLABELLED, Manifest, entries
+from csj_ray.datasets.names import Integers, is_kept_aside, joined, numbered, source_videos
+from csj_ray.datasets.splitting import decide_splits
 from csj_ray.datasets.table import VideoTable
 from csj_ray.datasets.toy import stored_toy_set
 from csj_ray.errors import UserError, suggestion
 from csj_ray.parallel import Mapper
 from csj_ray.storage import Location
 
-TEST_SHARE = 0.2  # held out of a labelled dataset that has no split to score on
-
 
 def open_dataset(data: DataConfig, cache: Location, mapper: Mapper = map) -> Dataset:
-    """Reads a dataset. `mapper` is called only if some files are not yet in the index."""
+    """Reads a dataset. `mapper` is called only for files that the cache does not know yet."""
     check_settings(data, LAYOUTS, own_too=True)
     if data.dataset == "toy":
         data = replace(data, dataset="ucf101", root=str(stored_toy_set(cache)))
-    listing = list_root(data, cache)
-    layout, manifest = read_manifest(listing, data)
-    files = np.concatenate([entries["file"] for entries in manifest.splits.values()])
-    index, index_rows = update_index(listing, files[files >= 0], cache, mapper)
-    splits = {
-        split: _join(listing.root, manifest.splits[split], index, index_rows)
-        for split in sorted(manifest.splits, key=lambda split: (split != "train", split))
-    }
-
-    labelled = [split for split, entries in manifest.splits.items() if _is_labelled(entries)]
-    scorable = [split for split in ("test", "val") if split in labelled]
-    # A list of test videos often comes with the others when the videos were not downloaded.
-    scored = max(scorable, key=lambda split: len(splits[split]) > 0, default=None)
-    dataset = Dataset(listing.root, layout, manifest.classes, splits, data.max_missing, scored)
-    return _with_test_split(dataset) if not scored and "train" in labelled else dataset
+    listed, manifest = _as_listed(data, cache, mapper)
+    # A split whose folder is empty may well have had labels.
+    labelled = [split for split, rows in manifest.splits.items() if not len(rows) or _labels(rows)]
+    return decide_splits(listed, labelled, data, cache, mapper)
 
 
 def find_videos(root: Location, cache: Location, mapper: Mapper = map) -> VideoTable:
     """Every usable video below a folder, however many others are broken."""
     data = DataConfig(str(root), "folder", max_missing=1)
-    return open_dataset(data, cache, mapper).videos("train")
+    return _as_listed(data, cache, mapper)[0].videos("train")
+
+
+def _as_listed(data: DataConfig, cache: Location, mapper: Mapper) -> tuple[Dataset, Manifest]:
+    listing = list_root(data, cache)
+    root, (layout, manifest) = listing.root, read_manifest(listing, data)
+    if data.official and layout not in OFFICIAL:
+        raise UserError(
+            f"The recipe needs a dataset's official lists, but {root} has none, and would be read "
+            f"as '{layout}'; put them there or give them as data.annotations, or set "
+            "data.official=false for scores that cannot be held against the paper's."
+        )
+    unlisted, reasons = _unlisted(listing, manifest, data)
+    paths = listing.paths.take(usable := unlisted[pc.is_null(reasons).to_numpy(False)])
+    tables = {
+        split: manifest.splits[split]
+        for split in sorted(manifest.splits, key=lambda split: (split != "train", split))
+    } | {"": entries(paths, usable, UNLABELLED, source_videos(paths))}
+    if data.columns.group == NO_COLUMN:
+        tables = {k: v.set_column(3, "group", v["listed"]) for k, v in tables.items()}
+    files = np.concatenate([table["file"] for table in tables.values()])
+    index, index_rows = update_index(listing, files[files >= 0], cache, mapper)
+    splits = {split: _join(root, table, index, index_rows) for split, table in tables.items()}
+    rest, lists = splits.pop(""), manifest.lists or []
+    trained = _labels(tables["train"]) if "train" in tables else set()
+    dataset = Dataset(
+        root,
+        layout,
+        manifest.classes,
+        splits,
+        data.max_missing,
+        scored_split=None,
+        origin=account.OFFICIAL if layout in OFFICIAL else account.USER,
+        unlisted=rest,
+        untrained={
+            split: [manifest.classes[label] for label in sorted(others)]
+            for split in splits
+            if trained and (others := _labels(tables[split]) - trained)
+        },
+        lists=_from_root(root, lists),
+        unread=_from_root(root, [file for file in texts_in(listing) if file not in lists]),
+        notes=manifest.notes,
+    )
+    paths = listing.paths.take(unlisted).filter(pc.is_valid(reasons))
+    dataset = dataset.passing_over(paths, reasons.drop_null())
+    broken = joined("in no list, and broken: ", rest.unusable["reason"])
+    return dataset.passing_over(rest.unusable["path"], broken), manifest
+
+
+def _unlisted(listing: Listing, manifest: Manifest, data: DataConfig) -> tuple[Integers, pa.Array]:
+    """The rows of the files that no list names, and why not to pretrain on each, or null."""
+    is_unlisted = np.ones(len(listing.paths) + 1, bool)  # the last stands for missing files
+    for table in manifest.splits.values():
+        is_unlisted[table["file"].to_numpy()] = False
+    rows = np.flatnonzero(is_unlisted[:-1])
+    if not len(rows) or not (not data.official if data.unlisted is None else data.unlisted):
+        return rows, pa.repeat("in no list", len(rows))
+    train = manifest.splits["train"]["file"].to_numpy() if "train" in manifest.splits else rows[:0]
+    aside = is_kept_aside(
+        listing.paths.take(rows), listing.paths.take(train[train >= 0]), data.names
+    )
+    return rows, pc.if_else(aside, "in no list, and in a folder for scoring", None)
+
+
+def _from_root(root: Location, files: list[Location]) -> tuple[str, ...]:
+    return tuple(
+        posixpath.relpath(file.path, root.path) if file.origin == root.origin else str(file)
+        for file in files
+    )
 
 
 def check_settings(data: DataConfig, layouts: Iterable[str], own_too: bool = False) -> None:
@@ -60,11 +118,20 @@ def check_settings(data: DataConfig, layouts: Iterable[str], own_too: bool = Fal
         raise UserError(f"There is no dataset '{data.dataset}'; {suggestion(data.dataset, known)}")
     if not 0 <= data.max_missing <= 1:
         raise UserError(f"data.max_missing is {data.max_missing}; choose a share from 0 to 1.")
+    if not 0 <= (data.test_share or 0) <= 0.9:
+        raise UserError(f"data.test_share is {data.test_share}; choose a share from 0 to 0.9.")
     if data.dataset == "toy" and data.root:
         raise UserError(
             f"The toy dataset is generated, not read from '{data.root}'; set "
             "data.dataset=auto to use that folder."
         )
+
+
+def refuse_settings(data: DataConfig, what: str, *names: str) -> None:
+    """For layouts that have no use for some of the settings."""
+    for name in names:
+        if getattr(data, name) and getattr(data, name) != getattr(DataConfig(), name):
+            raise UserError(f"data.{name} does not apply to {what}; leave it out.")
 
 
 def root_folder(data: DataConfig, cache: Location) -> Location:
@@ -90,20 +157,8 @@ def list_root(data: DataConfig, cache: Location) -> Listing:
     return listing
 
 
-def _with_test_split(dataset: Dataset) -> Dataset:
-    train = dataset.splits["train"]
-    if not len(train) or not (held := held_rows(train.rows, TEST_SHARE)).any():
-        return dataset
-    splits = {f"unlabelled_{k}" if k == "test" else k: v for k, v in dataset.splits.items()}
-    splits["train"] = train.take(np.flatnonzero(~held))
-    # The files that were left out stay with "train", so that they are counted once.
-    none = train.unusable.schema.empty_table()
-    splits["test"] = replace(train.take(np.flatnonzero(held)), unusable=none)
-    return replace(dataset, splits=splits, scored_split="test", held_out=TEST_SHARE)
-
-
-def _is_labelled(entries: pa.Table) -> bool:
-    return bool((entries["label"].to_numpy() >= 0).any())
+def _labels(entries: pa.Table) -> set[int]:
+    return set(pc.unique(entries["label"]).to_pylist()) - {UNLABELLED}
 
 
 def _join(root: Location, entries: pa.Table, index: pa.Table, index_rows: Integers) -> VideoTable:
@@ -112,9 +167,13 @@ def _join(root: Location, entries: pa.Table, index: pa.Table, index_rows: Intege
     # Row -1, which stands for a missing file, picks the value that is appended.
     rows = np.append(index_rows, -1)[entries["file"].to_numpy()[order]]
     usable = np.append(np.asarray(pc.is_null(index["reason"]), bool), False)[rows]
-    videos = index.select(["path", *INFO_COLUMNS]).take(rows[usable])
+    videos = index.select(["path", "mtime", *INFO_COLUMNS]).take(rows[usable])
     videos = videos.append_column("label", entries["label"].take(order[usable]))
     videos = videos.append_column("group", pa.array(numbered(entries["group"])[order[usable]]))
+    # A video that is its own source goes by its path, since splits may list the same names.
+    groups, listed = (joined(entries[name].take(order[usable])) for name in ("group", "listed"))
+    sources = pc.if_else(pc.equal(groups, listed), videos["path"], groups)
+    videos = videos.append_column("source", pc.coalesce(sources, videos["path"]))
 
     broken = index.select(["path", "reason"]).take(pa.array(rows[~usable], mask=rows[~usable] < 0))
     paths = pc.coalesce(broken["path"], entries["listed"].take(order[~usable]))

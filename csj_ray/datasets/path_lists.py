@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from csj_ray.datasets.labelled_rows import LABEL_HEADING, SPLIT_HEADING, Rows, manifest_of
+from csj_ray.config.data import NO_COLUMN, SplitNames
+from csj_ray.datasets.columns import Table, read_table
+from csj_ray.datasets.labelled_rows import Rows, manifest_of
 from csj_ray.datasets.listing import VIDEO_SUFFIX, Listing
 from csj_ray.datasets.manifest import Manifest, Source
 from csj_ray.datasets.names import (
@@ -25,18 +27,15 @@ from csj_ray.datasets.text import SEPARATOR, WHOLE_NUMBER, Lines, as_paths, unqu
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
 
-_COLUMNS = {
-    "path": r"(video|clip|file)s?(_?(file_?)?(name|path))?|path",
-    "label": LABEL_HEADING,
-    "split": SPLIT_HEADING,
-}
+PATH_HEADING = r"(video|clip|file)s?(_?(file_?)?(name|path))?|path"
+
 _LINE = rf'(?P<path>[^\t]+?{VIDEO_SUFFIX})"?(?:{SEPARATOR}+(?P<label>"[^"]*"|[^\t,;|"]*))?'
 _LINE_WITHOUT_SUFFIX = rf'(?P<path>[^\t,;|]+?){SEPARATOR}+"?(?P<label>{WHOLE_NUMBER})"?'
 _SAMPLE = 200  # the listed paths that decide which folder the list starts from
 
 
 def read_lists(source: Source) -> Manifest:
-    lists = [_read_list(file, source.listing) for file in source.lists]
+    lists = [_read_list(file, source) for file in source.lists]
     for (rows, borrowed), (other, _) in permutations(lists, 2):
         found = rows.files[rows.files >= 0]
         if borrowed and np.isin(found, other.files).mean() > 0.5:
@@ -44,23 +43,35 @@ def read_lists(source: Source) -> Manifest:
                 f"{rows.lines.file} is found only as the videos of {other.lines.file}; restore "
                 "its own folder of videos, or remove the list."
             )
-    return manifest_of([rows for rows, _ in lists])
+    return manifest_of([rows for rows, _ in lists], source.data, once_each=True)
 
 
-def _read_list(file: Location, listing: Listing) -> tuple[Rows, bool]:
+def _read_list(file: Location, source: Source) -> tuple[Rows, bool]:
     """Also says whether its videos were found in a folder that is named for another split."""
-    lines = Lines.read(file)
-    line = _LINE if lines.matching(VIDEO_SUFFIX + r"\b").any() else _LINE_WITHOUT_SUFFIX
-    lines, cells = lines.table(_COLUMNS) or lines.records(line, "a video's path and one label")
-    cells = {name: unquoted(column) for name, column in cells.items()}
-    listed = as_paths(cells["path"])
-    lines.require(pc.not_equal(listed, ""), "has no path; give it one")
-    files, folder = _find(file, listing, listed)
-    borrowed = split_named(folder) not in (None, split_named(file.name))
-    return Rows(lines, listed, files, source_videos(listed), cells), borrowed
+    lines, data = Lines.read(file), source.data
+    table = read_table(lines, {"path": PATH_HEADING}, data.columns)
+    if table is None:
+        for role, name in vars(data.columns).items():
+            if name and (name.lower() != NO_COLUMN or role == "label"):
+                raise UserError(
+                    f"{file} has no header with a column of paths, so data.columns.{role}={name} "
+                    "cannot apply; add a header, or set data.columns.path."
+                )
+        line = _LINE if lines.matching(VIDEO_SUFFIX + r"\b").any() else _LINE_WITHOUT_SUFFIX
+        expected = "a video's path and one label (or a header that data.columns.path names)"
+        lines, cells = lines.records(line, expected)
+        table = Table(lines, {name: unquoted(column) for name, column in cells.items()})
+    listed = as_paths(table.cells["path"])
+    table.lines.require(pc.not_equal(listed, ""), "has no path; give it one")
+    split = split_named(file.name, data.names)
+    files, folder = _find(file, source.listing, listed, split, data.names)
+    borrowed = split_named(folder.rstrip("/"), data.names) not in (None, split)
+    return Rows(table, listed, files, source_videos(listed)), borrowed
 
 
-def _find(file: Location, listing: Listing, listed: pa.Array) -> tuple[Integers, str]:
+def _find(
+    file: Location, listing: Listing, listed: pa.Array, split: str | None, names: SplitNames
+) -> tuple[Integers, str]:
     """The listed files, and the folder below the root that their paths start from, if any."""
     # Paths are compared in full, so that a list's may start above the root, or be absolute.
     root = _full(listing.root)
@@ -68,14 +79,14 @@ def _find(file: Location, listing: Listing, listed: pa.Array) -> tuple[Integers,
     loose = loosely(offered)
     listed = pc.replace_substring_regex(listed, r"^(\w+:)?/", "")
     votes, found = _vote(listed, offered, loose)
-    most, split = max(votes.values(), default=0), split_named(file.name)
+    most = max(votes.values(), default=0)
 
     def below(folder: str) -> str:
         return folder.removeprefix(root) if folder.startswith(root) else ""
 
     def merit(folder: str) -> tuple[bool, bool, int]:
         # Splits may reuse names, so a folder that is named for this one settles it.
-        is_named = bool(split) and split_named(below(folder)) == split
+        is_named = bool(split) and split_named(below(folder).rstrip("/"), names) == split
         is_usual = folder in (root, _full(file.parent)) and votes[folder] * 2 > most
         return is_named, is_usual, votes[folder]
 

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from csj_ray.config.ssfa import ImagesConfig
+from csj_ray.datasets.account import Account
 from csj_ray.datasets.table import Problem
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
@@ -46,6 +47,7 @@ class ImageSet:
     classes: Sequence[str]
     entries: Sequence[Entry]
     left_out: Sequence[Problem] = ()
+    account: Account | None = None  # if they are the frames of videos
 
     def __len__(self) -> int:
         return len(self.entries)

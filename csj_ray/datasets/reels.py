@@ -13,8 +13,8 @@ import pyarrow as pa
 from csj_ray.config.ssfa import ImagesConfig
 from csj_ray.datasets.holdout import held_rows
 from csj_ray.datasets.names import Integers, numbered
-from csj_ray.datasets.opening import TEST_SHARE
 from csj_ray.datasets.pictures import BrokenImage, Entry, VideoFrames, shrunk
+from csj_ray.datasets.splitting import TEST_SHARE
 from csj_ray.datasets.table import Problem
 from csj_ray.storage import Location
 from csj_ray.tables import read_table, write_table

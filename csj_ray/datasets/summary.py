@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from csj_ray.datasets.account import as_paragraph
 from csj_ray.datasets.dataset import Dataset
 
 FORMAT = 1
@@ -19,7 +20,8 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         split: np.bincount(videos.labels + 1, minlength=len(dataset.classes) + 1)[1:].tolist()
         for split, videos in splits.items()
     }
-    rows = pa.concat_tables([videos.rows for videos in splits.values()])
+    measures = ["frames", "fps", "width", "height", "file_bytes"]
+    rows = pa.concat_tables([videos.rows.select(measures) for videos in splits.values()])
     frames, fps = rows["frames"].to_numpy(), rows["fps"].to_numpy()
     sizes = rows.group_by(["width", "height"]).aggregate([([], "count_all")])
     sizes = sizes.sort_by(
@@ -29,10 +31,8 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         "format": FORMAT,
         "root": str(dataset.root),
         "dataset": dataset.layout,
-        "splits": {split: len(videos) for split, videos in splits.items()},
-        "listed": {split: len(videos) + len(videos.unusable) for split, videos in splits.items()},
-        "scored_split": dataset.scored_split,
-        "held_out": dataset.held_out,
+        **{key: dataset.account[key] for key in ("splits", "listed", "scored_split", "held_out")},
+        "account": dataset.account,
         "classes": {
             name: {split: counts[split][label] for split in splits}
             for label, name in enumerate(dataset.classes)
@@ -43,15 +43,12 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         "bytes": _spread(rows["file_bytes"].to_numpy()),
         "sizes": {f"{row['width']}x{row['height']}": row["count_all"] for row in sizes.to_pylist()},
         "problems": [asdict(problem) for problem in dataset.problems],
+        "passed_over": dataset.passed_over.to_pylist(),
     }
 
 
 def as_text(summary: dict[str, Any]) -> str:
-    lines = [f"{summary['root']}: {summary['dataset']}, {len(summary['classes'])} classes"]
-    for split, usable in summary["splits"].items():
-        lines.append(f"  {split}: {usable:,} usable of {summary['listed'][split]:,} listed")
-    if summary["held_out"]:
-        lines.append(f"  test is about {summary['held_out']:.0%} of each class, held out by group")
+    lines = as_paragraph(summary["account"]).split("\n")
     for measure in ("frames", "seconds", "fps", "bytes"):
         if spread := summary[measure]:
             low, median, high = (f"{spread[key]:,}".removesuffix(".0") for key in spread)

@@ -9,10 +9,12 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from csj_ray.datasets.holdout import held_rows
 from csj_ray.datasets.index import INFO_COLUMNS
-from csj_ray.datasets.names import Integers, numbered
+from csj_ray.datasets.names import Integers, numbered, positions
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
 from csj_ray.video import Video, VideoInfo
@@ -27,7 +29,9 @@ class Problem:
 @dataclass(frozen=True, eq=False, repr=False)
 class VideoTable:
     root: Location
-    rows: pa.Table  # path, label, group (a number), and VideoInfo's fields
+    # path, label, group (a number) and VideoInfo's fields. A dataset's splits also say which videos
+    # are one `copy` and which one `unit`, and where they may grow, each one's `place`.
+    rows: pa.Table
     unusable: pa.Table  # path and reason
 
     def __len__(self) -> int:
@@ -42,6 +46,23 @@ class VideoTable:
     def labels(self) -> Integers:
         """From 0, or -1 for none."""
         return np.asarray(self.rows["label"])
+
+    @property
+    def sources(self) -> Integers:
+        """Videos with one number are not independent: they share a group, or are copies."""
+        return numbered(self.rows["unit" if "unit" in self.rows.column_names else "group"])
+
+    @cached_property
+    def digest_starts(self) -> NDArray[np.uint64]:
+        """The first eight bytes of each video's hash."""
+        if not len(self):
+            return np.empty(0, np.uint64)
+        digests = self.rows["digest"].combine_chunks()
+        digests = digests.cast(pa.binary(len(digests[0].as_py())))
+        width = digests.type.byte_width
+        text = digests.buffers()[1][digests.offset * width :][: len(self) * width].to_pybytes()
+        starts = np.frombuffer(bytes.fromhex(text.decode()), ">u8")[:: width // 16]
+        return starts.astype(np.uint64)
 
     @cached_property
     def left_out(self) -> list[Problem]:
@@ -61,18 +82,37 @@ class VideoTable:
     def take(self, rows: Sequence[int] | Integers) -> VideoTable:
         return replace(self, rows=self.rows.take(np.asarray(rows, np.int64)))
 
+    def where(self, kept: NDArray[np.bool_]) -> VideoTable:
+        return self if kept.all() else self.take(np.flatnonzero(kept))
+
+    def with_unlabelled(self, others: VideoTable) -> VideoTable:
+        """These videos and then those, whose groups are their own."""
+        groups = pc.add(others.rows["group"], self.rows["group"].to_numpy().max(initial=0) + 1)
+        rows = others.rows.drop_columns("group").append_column("group", groups)
+        ours = self.rows.select(rows.column_names)
+        return replace(self, rows=pa.concat_tables([ours, rows]).combine_chunks())
+
+    def is_kin_of(self, others: VideoTable) -> NDArray[np.bool_]:
+        return positions(self.rows["kin"], others.rows["kin"]) >= 0
+
     def videos(self, rows: Sequence[int] | Integers) -> list[Video]:
         chosen = self.take(rows).rows.select(["path", *INFO_COLUMNS]).to_pylist()
         return [Video(self.root / row.pop("path"), VideoInfo(**row)) for row in chosen]
 
     def hold_out(self, share: float) -> tuple[VideoTable, VideoTable]:
-        """The rest, and about `share` of each class. Groups and identical files stay whole."""
+        """The rest, and about `share` of each class. Groups and copies stay whole."""
         if not 0 < share < 1:
             raise UserError(f"The share to hold out is {share}; choose one between 0 and 1.")
-        held = held_rows(self.rows, share)
+        held = self._below(share) if "place" in self.rows.column_names else None
+        if held is None or held.all() or not held.any():
+            held = held_rows(self.rows, share)
         if not held.any():
             raise UserError(
                 f"No class in {self.root} has two unrelated videos, so none can be held out; "
                 "add more videos."
             )
-        return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
+        return self.where(~held), self.where(held)
+
+    def _below(self, share: float) -> NDArray[np.bool_]:
+        sources = self.sources
+        return np.isin(sources, sources[self.rows["place"].to_numpy() < share])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +19,16 @@ MAX_BYTES = 1 << 30
 MAX_TITLE_LINES = 20
 SEPARATOR = r"[\s\p{Z},;|]"
 WHOLE_NUMBER = r"\d{1,9}(?:\.0+)?"  # a data frame with a gap in it writes 3 as 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    heading: str
+    cells: pa.Array
+
+    @property
+    def key(self) -> str:
+        return heading_key(self.heading)
 
 
 @dataclass(frozen=True)
@@ -84,30 +93,19 @@ class Lines:
         found = pc.extract_regex(lines.text, pattern)
         return lines, {field.name: found.field(field.name) for field in found.type}
 
-    def table(self, columns: Mapping[str, str]) -> tuple[Lines, dict[str, pa.Array]] | None:
-        """Reads a table, or returns None if no header has the first of `columns`.
-
-        `columns` maps a name to a pattern for its heading. Absent ones are left out.
-        """
-        key = next(iter(columns.values()))
+    def table(self, key: str) -> tuple[Lines, Lines, list[Column]] | None:
+        """A table's header, rows and columns; None if no header has a heading that fits `key`."""
         for row, header in enumerate(self.text[:MAX_TITLE_LINES].to_pylist()):
             delimiter = max(",;\t|", key=header.count)
-            cells = [cell.strip(' \xa0"') for cell in header.split(delimiter)]
-            headings = [re.sub(r"[ -]", "_", cell.lower()) for cell in cells]
-            if any(re.fullmatch(key, heading) for heading in headings):
+            headings = [cell.strip(' \xa0"') for cell in header.split(delimiter)]
+            if any(re.fullmatch(key, heading_key(heading)) for heading in headings):
                 body = self.starting_at(row + 1)
                 body = body.where(np.asarray(pc.not_equal(body.text, header)))  # joined files
                 if not len(body.text):
                     raise UserError(f"{self.file} has no rows below its header; restore it.")
                 table = body._cells(delimiter, len(headings))
-                found = {}
-                for name, pattern in columns.items():
-                    places = [i for i, text in enumerate(headings) if re.fullmatch(pattern, text)]
-                    if len(places) > 1:
-                        self.starting_at(row).require([False], f"has two {name} columns; keep one")
-                    if places:
-                        found[name] = unquoted(table.column(places[0]).combine_chunks())
-                return body, found
+                cells = (unquoted(column.combine_chunks()) for column in table.columns)
+                return self.starting_at(row), body, list(map(Column, headings, cells))
         return None
 
     def _cells(self, delimiter: str, width: int) -> pa.Table:
@@ -137,6 +135,10 @@ def head(file: Location) -> bytes:
     """Enough of a file to tell what it is, even if it must then be refused for being UTF-16."""
     with file.open() as stream:
         return bytes(stream.read(8192)).replace(b"\0", b"").lower()
+
+
+def heading_key(heading: str) -> str:
+    return re.sub(r"[\s.-]+", "_", heading.strip().lower())
 
 
 def unquoted(cells: pa.Array) -> pa.Array:

@@ -27,9 +27,10 @@ def read_ucf101(source: Source) -> Manifest:
     order = np.argsort(numbers)
     classes, numbers, keys = fields["name"].take(order), numbers[order], keys.take(order)
 
-    splits = {}
+    splits, used = {}, [_list(source, "classInd.txt")]
     for split in ("train", "test"):
         file = _list(source, f"{split}list{source.split:02}.txt")
+        used.append(file)
         lines, fields = Lines.read(file).records(_VIDEO, "Class/video.avi and perhaps its number")
         listed = as_paths(fields["path"])
         # The test lists have no labels, so the folder is the class.
@@ -41,7 +42,7 @@ def read_ucf101(source: Source) -> Manifest:
         lines.require(agrees, "does not have the number that classInd.txt gives its folder")
         files = find_by_name(source.listing, listed)
         splits[split] = entries(listed, files, labels, source_videos(listed))
-    return Manifest(tuple(classes.to_pylist()), splits)
+    return Manifest(tuple(classes.to_pylist()), splits, used)
 
 
 def _list(source: Source, name: str) -> Location:

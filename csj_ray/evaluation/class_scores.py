@@ -1,11 +1,12 @@
 """Scores of a classifier, in per cent."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from csj_ray.evaluation.intervals import shares
 
 FORMAT_VERSION = 1
 
@@ -19,16 +20,15 @@ def ranks_of_truth(
 
 
 def accuracy_scores(
-    probabilities: NDArray[np.float32], labels: NDArray[np.int64]
+    probabilities: NDArray[np.float32],
+    labels: NDArray[np.int64],
+    groups: NDArray[np.int64] | None = None,
 ) -> dict[str, float]:
     ranks = ranks_of_truth(probabilities, labels)
-    low, high = wilson_interval(int((ranks == 0).sum()), len(labels))
+    groups = np.arange(len(labels)) if groups is None else groups
     by_class = [(ranks[labels == label] == 0).mean() for label in np.unique(labels)]
     return {
-        "top1": 100 * float((ranks == 0).mean()),
-        "top5": 100 * float((ranks < 5).mean()),
-        "top1_low": 100 * low,
-        "top1_high": 100 * high,
+        **shares({"top1": ranks == 0, "top5": ranks < 5}, groups),
         "mean_class_accuracy": 100 * float(np.mean(by_class)),
         "videos": len(labels),
     }
@@ -49,10 +49,3 @@ def class_details(
         "accuracy": accuracy,
         "confusion": confusion.tolist(),
     }
-
-
-def wilson_interval(right: int, total: int, z: float = 1.959964) -> tuple[float, float]:
-    """The 95% interval of a proportion."""
-    centre = (right + z**2 / 2) / (total + z**2)
-    reach = z * math.sqrt(right * (total - right) / total + z**2 / 4) / (total + z**2)
-    return max(centre - reach, 0.0), min(centre + reach, 1.0)

@@ -18,6 +18,7 @@ from csj_ray.evaluation.calibration import calibrate
 from csj_ray.evaluation.encoder import Encoder
 from csj_ray.evaluation.prediction import classifier_head
 from csj_ray.evaluation.threads import map_on_threads
+from csj_ray.models.provenance import ENTRY, Provenance
 from csj_ray.models.weights import Weights
 from csj_ray.sampling.augment import IMAGENET_MEAN, IMAGENET_STD
 from csj_ray.sampling.clips import Frames, random_clip
@@ -68,6 +69,8 @@ def write_onnx(weights: Weights, file: Location) -> None:
     about = {"format_version": ONNX_FORMAT_VERSION, "preprocessing": preprocessing(clip)}
     if network.head is not None:
         about["classes"] = weights.head["classes"]
+    if weights.provenance:
+        about[ENTRY] = weights.provenance
     program.model.metadata_props["csj_ray"] = json.dumps(about)
     for node in program.model.graph:
         node.metadata_props.clear()  # stack traces, with the paths of this installation
@@ -97,7 +100,12 @@ def calibrated(weights: Weights, videos: VideoTable, device: torch.device) -> We
     encoder = Encoder(weights.backbone().to(device), weights.clip)
     batches = (clips for clips in map_on_threads(load, range(CALIBRATION_BATCHES)) if clips[1:])
     calibrate(encoder, (torch.from_numpy(np.stack(clips)).to(device) for clips in batches))
-    result = replace(Weights.of(encoder.backbone.cpu(), weights.clip), source=weights.source)
+    before = Provenance.read(weights.provenance, Location(weights.source))
+    result = replace(
+        Weights.of(encoder.backbone.cpu(), weights.clip),
+        source=weights.source,
+        provenance=before.after(videos.digest_starts[rows], with_labels=False).record(),
+    )
     if result.lacks_statistics:
         raise UserError(f"The videos in {videos.root} do not decode; calibrate with others.")
     return result

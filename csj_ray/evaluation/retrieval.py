@@ -8,6 +8,8 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
+from csj_ray.evaluation.intervals import shares
+
 RECALL_AT = (1, 5, 10, 20, 50)
 QUERIES_AT_ONCE, GALLERY_AT_ONCE = 1024, 16_384  # 64 MB of similarities
 
@@ -30,11 +32,14 @@ def nearest(
 
 
 def recall(
-    query_labels: NDArray[np.int64], neighbour_labels: NDArray[np.int64]
+    query_labels: NDArray[np.int64],
+    neighbour_labels: NDArray[np.int64],
+    groups: NDArray[np.int64] | None = None,
 ) -> dict[str, float]:
     """In per cent: the queries that have their own class among their first k neighbours."""
     hits = neighbour_labels == query_labels[:, None]
-    return {f"recall@{k}": 100 * float(hits[:, :k].any(1).mean()) for k in RECALL_AT}
+    groups = np.arange(len(hits)) if groups is None else groups
+    return shares({f"recall@{k}": hits[:, :k].any(1) for k in RECALL_AT}, groups)
 
 
 def _unit(features: NDArray[np.float32], device: Any) -> Tensor:

@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csj_ray.datasets.frame_labels import Runs
 from csj_ray.datasets.names import Integers
+from csj_ray.evaluation.intervals import resampled
 
 OVERLAPS = (10, 25, 50)  # per cent
 
@@ -18,27 +20,33 @@ class _Actions(NamedTuple):
 
 
 def segment_scores(
-    videos: Iterable[tuple[Runs, Runs]], background: Collection[str]
+    videos: Iterable[tuple[Runs, Runs]],
+    background: Collection[str],
+    groups: Integers | None = None,
 ) -> dict[str, float]:
-    """Scores in per cent, from each video's prediction and ground truth, of equal length."""
-    right = frames = actions = 0
-    edits, hits = [], np.zeros(len(OVERLAPS))
-    for predicted, true in videos:
-        numbers = {label: n for n, label in enumerate({*predicted.labels, *true.labels})}
-        right += _frames_right(predicted, true)
-        frames += true.frames
-        ours, theirs = (_actions(runs, numbers, background) for runs in (predicted, true))
-        longest = max(len(ours.labels), len(theirs.labels), 1)
-        edits.append(1 - edit_distance(ours.labels, theirs.labels) / longest)
-        hits += _hits(ours, theirs)
-        actions += len(ours.labels) + len(theirs.labels)
-    f1 = 200 * hits / max(actions, 1)
-    return {
-        "accuracy": 100 * right / frames,
-        "edit": 100 * float(np.mean(edits)),
-        **{f"f1@{overlap}": float(score) for overlap, score in zip(OVERLAPS, f1, strict=True)},
-        "videos": len(edits),
-    }
+    """Scores in per cent, from each video's prediction and ground truth, of equal length.
+
+    With the videos' `groups`, each has an interval.
+    """
+    tallies = np.array([_tally(predicted, true, background) for predicted, true in videos])
+    scores = {name: float(score) for name, score in _scores(tallies.sum(0)).items()}
+    intervals = {} if groups is None else resampled(_scores, tallies, groups)
+    return scores | {"videos": len(tallies)} | intervals
+
+
+def _tally(predicted: Runs, true: Runs, background: Collection[str]) -> list[float]:
+    numbers = {label: n for n, label in enumerate({*predicted.labels, *true.labels})}
+    ours, theirs = (_actions(runs, numbers, background) for runs in (predicted, true))
+    longest = max(len(ours.labels), len(theirs.labels), 1)
+    edit = 1 - edit_distance(ours.labels, theirs.labels) / longest
+    actions = len(ours.labels) + len(theirs.labels)
+    return [_frames_right(predicted, true), true.frames, edit, 1, actions, *_hits(ours, theirs)]
+
+
+def _scores(sums: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
+    right, frames, edits, videos, actions, *hits = sums.T
+    f1 = {f"f1@{o}": 200 * n / np.maximum(actions, 1) for o, n in zip(OVERLAPS, hits, strict=True)}
+    return {"accuracy": 100 * right / frames, "edit": 100 * edits / videos, **f1}
 
 
 def edit_distance(one: Integers, other: Integers) -> int:

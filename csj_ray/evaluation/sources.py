@@ -21,7 +21,7 @@ def find_file(
     if not place.exists():
         raise UserError(f"{place} does not exist; name a run's output, a node's folder or a file.")
     if place.is_dir() and (results := place / "results.json").exists():
-        return _in_run(results, node, usual, name)
+        return find_in_run(place, results, node, usual, name)
     if node is not None:
         raise UserError(f"{place} is not a run's output, so it has no node '{node}' to choose.")
     if place.is_dir() and not (place / name).exists():
@@ -43,8 +43,13 @@ def read_weights(source: Source, node: str | None = None, usual: str = "pretrain
     return weights
 
 
-def _in_run(results: Location, node: str | None, usual: str, name: str) -> Location:
-    output = results.parent
+def find_in_run(
+    output: Location,
+    results: Location,
+    node: str | None = None,
+    usual: str = "pretrain",
+    name: str = ENCODER_FILE,
+) -> Location:
     try:
         files: dict[str, Location] = {
             its_name: output / entry["folder"] / name

@@ -32,8 +32,7 @@ def read_tensors(file: Location) -> tuple[dict[str, Tensor], dict[str, Any]]:
     data = file.read_bytes()
     try:
         tensors = safetensors.torch.load(data)
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        about = json.loads(header["__metadata__"][_ENTRY])
+        about = _description(data)
         version, checksum = about["format_version"], about.pop("checksum")
     except (SafetensorError, ValueError, KeyError) as error:
         raise DamagedFile(f"{file} is damaged, or was not written by csj-ray ({error}).") from error
@@ -41,6 +40,19 @@ def read_tensors(file: Location) -> tuple[dict[str, Tensor], dict[str, Any]]:
     if checksum != _checksum(tensors, about):
         raise DamagedFile(f"{file} is damaged: its checksum does not match.")
     return tensors, about
+
+
+def read_description(data: bytes) -> dict[str, Any]:
+    """From the start of a file, unchecked. Empty if the file is not one of ours."""
+    try:
+        return _description(data)
+    except (ValueError, KeyError, TypeError):
+        return {}
+
+
+def _description(data: bytes) -> dict[str, Any]:
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    return dict(json.loads(header["__metadata__"][_ENTRY]))
 
 
 def raw_bytes(tensor: Tensor) -> memoryview:

@@ -14,6 +14,7 @@ from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.errors import UserError
 from csj_ray.models import ENCODER_FILE
 from csj_ray.models.dpc import read_dpc
+from csj_ray.models.provenance import ENTRY
 from csj_ray.models.r2d3d import R2D3D
 from csj_ray.models.tensor_file import raw_bytes, read_tensors, write_tensors
 from csj_ray.storage import Location
@@ -26,6 +27,7 @@ class Weights:
     tensors: Mapping[str, Tensor]  # "backbone." and "head." lead their names
     head: dict[str, Any] = field(default_factory=dict)  # its `kind`, its `classes`, its settings
     source: str = "the weights"  # for messages
+    provenance: dict[str, Any] | None = None  # a record of `models.provenance`
 
     @staticmethod
     def of(
@@ -59,12 +61,14 @@ class Weights:
         # Only a checkpoint holds more: the optimiser, and the heads of its task.
         if "state" not in about and (strays := sorted(tensors.keys() - kept.keys())):
             raise UserError(f"Cannot load {file}: '{strays[0]}' is not part of the network.")
-        return Weights(
-            ModelConfig(**about["model"]), ClipConfig(**about["clip"]), kept, head, str(file)
-        )
+        if (provenance := about.get(ENTRY)) and "state" in about:
+            provenance["steps"] = about["state"]["step"]
+        model, clip = ModelConfig(**about["model"]), ClipConfig(**about["clip"])
+        return Weights(model, clip, kept, head, str(file), provenance)
 
     def description(self) -> dict[str, Any]:
-        return {"model": asdict(self.model), "clip": asdict(self.clip), "head": self.head}
+        about = {"model": asdict(self.model), "clip": asdict(self.clip), "head": self.head}
+        return about | ({ENTRY: self.provenance} if self.provenance else {})
 
     def write(self, file: Location, **notes: Any) -> None:
         write_tensors(file, self.tensors, self.description() | notes)

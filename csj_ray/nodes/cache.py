@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from csj_ray.config.schema import Config
-from csj_ray.datasets import Dataset, VideoTable
+from csj_ray.datasets import Dataset, Problem, VideoTable
 from csj_ray.nodes.job import Job, Metrics
 from csj_ray.nodes.splits import frame_cache
 from csj_ray.parallel import Item, Result
+from csj_ray.storage import Location
 from csj_ray.video import Video
+from csj_ray.video.records import CHANGED
 
 if TYPE_CHECKING:
     from csj_ray.training.worker import Worker
@@ -19,9 +21,9 @@ ROWS_AT_ONCE = 4096
 
 
 def videos(dataset: Dataset, config: Config | None = None) -> list[VideoTable]:
-    """The training split, and the scored one if it was downloaded."""
+    """The training split, the scored one if it was downloaded, and those that no list names."""
     scored = dataset.splits.get(dataset.scored_split or "")
-    return [dataset.videos("train"), *([scored] if scored else [])]
+    return [dataset.videos("train"), *filter(None, [scored, dataset.unlisted])]
 
 
 def every_video(dataset: Dataset) -> Iterator[Video]:
@@ -38,6 +40,9 @@ def run(job: Job, worker: Worker) -> Metrics:
             yield result
 
     summary = frame_cache(job).build(every_video(job.data), watched, worker.journal.note)
+    for file, reason in summary.broken.items():
+        if reason == CHANGED:  # it is not the video's own fault, so the cache is not whole
+            worker.skip(Problem(job.data.root.path_to(Location.of(file)), reason))
     return {
         "videos": summary.built + summary.reused,
         "broken": len(summary.broken),

@@ -24,3 +24,7 @@ class Job:
     budget: float = 1.0  # the share of the schedule to train, below 1 on a rung of a search
     parents: dict[str, dict[str, Any]] = field(default_factory=dict)  # entries of results.json
     run: dict[str, Any] = field(default_factory=dict)  # run.json; these two are for summaries
+    cache_is_whole: bool = False  # whether the frame cache was built to hold all of its videos
+    provenance: dict[str, Any] | None = None  # for the weights that it writes
+    plugins: tuple[str, ...] = ()  # the "module:NAME"s that it runs
+    source: str | None = None  # the hash of the user's code among them

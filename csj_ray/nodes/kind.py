@@ -8,6 +8,11 @@ from csj_ray.config.data import DataConfig
 from csj_ray.config.schema import Config
 from csj_ray.config.training import Schedule
 
+LABELLED = "csj_ray.nodes.splits:labelled_videos"
+UNLABELLED = "csj_ray.nodes.splits:unlabelled_videos"
+UNSEEN = "csj_ray.nodes.splits:unseen_videos"
+LONG = "csj_ray.nodes.segmentation_splits:long_videos"
+
 
 class Videos(Protocol):
     """Some videos that a node uses."""
@@ -34,7 +39,7 @@ class Kind:
     section: str | None = None  # of the settings: the one with its schedule and its workers
     data: Callable[[Config], DataConfig | None] = lambda config: config.data
     open_data: str = "csj_ray.datasets:open_dataset"  # (DataConfig, cache folder, mapper) -> data
-    videos: str = "csj_ray.nodes.splits:labelled_videos"  # (data, config) -> Videos, training first
+    videos: str = LABELLED  # (data, config) -> Videos, training first
     reads: tuple[
         str, ...
     ] = ()  # kinds: it needs some, and gets the nearest such ancestors' folders
@@ -44,6 +49,17 @@ class Kind:
     gives_weights: bool = False  # as encoder.safetensors in its folder
     summarises: bool = False  # it reads only its parents' results, so the driver runs it
     cost: float = 1.0  # of a training sample, against fine-tuning's; it weighs the progress bar
+    check_data: str | None = None  # (job) -> None: refuses now what the node would refuse later
+    scoring: int = 0  # raise it when only the scoring changes: it is redone from the checkpoint
+
+    @property
+    def pretrains(self) -> bool:
+        return self.videos == UNLABELLED
+
+    @property
+    def scored(self) -> int | None:
+        """Which of its `videos` it is scored on."""
+        return {LABELLED: 1, LONG: 1, UNSEEN: 0}.get(self.videos)
 
     def schedule(self, config: Config) -> Schedule | None:
         section = getattr(config, self.section) if self.section else None

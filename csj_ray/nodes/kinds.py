@@ -6,7 +6,7 @@ from typing import Any
 from csj_ray.config.checks import check_pretraining, check_probe, check_schedule, check_transfer
 from csj_ray.config.schema import Config
 from csj_ray.errors import UserError, suggestion
-from csj_ray.nodes.kind import Kind, schedule_settings
+from csj_ray.nodes.kind import LONG, UNLABELLED, UNSEEN, Kind, schedule_settings
 from csj_ray.plugins import imported
 
 
@@ -86,8 +86,7 @@ KINDS = {
         decides=_pretraining,
         check=check_pretraining,
         section="train",
-        videos="csj_ray.nodes.splits:unlabelled_videos",
-        takes_weights=False,
+        videos=UNLABELLED,
         gives_weights=True,
         cost=7.0,
     ),
@@ -95,7 +94,7 @@ KINDS = {
         version=1,
         run="csj_ray.nodes.puzzles:run",
         decides=_jigsaw,
-        videos="csj_ray.nodes.splits:unseen_videos",
+        videos=UNSEEN,
         reads=("pretrain",),
         takes_weights=False,
     ),
@@ -116,6 +115,7 @@ KINDS = {
             | {"validation_share": config.validation_share}
         ),
         check=check_probe,
+        check_data="csj_ray.nodes.splits:check_probe_videos",
         section="probe",
         gives_weights=True,
         cost=0.35,
@@ -136,7 +136,8 @@ KINDS = {
         section="segmentation",
         data=lambda config: config.segmentation.data or config.data,
         open_data="csj_ray.datasets.long_videos:open_long_videos",
-        videos="csj_ray.nodes.segmentation_splits:long_videos",
+        videos=LONG,
+        check_data="csj_ray.nodes.segmentation_splits:check_weights_are_used",
         gives_weights=True,
     ),
     "sequences": _IMAGES,

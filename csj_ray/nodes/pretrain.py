@@ -68,5 +68,8 @@ def _recall(encoder: Encoder, queries: Footage, gallery: Footage, worker: Worker
     )
     if asking is None or known is None:
         return {}
-    scores = recall(asking.labels, known.labels[nearest(asking.values, known.values, 5)[1]])
-    return {f"monitor/{name}": scores[name] for name in ("recall@1", "recall@5")}
+    neighbours = known.labels[nearest(asking.values, known.values, 5)[1]]
+    scores = recall(asking.labels, neighbours, queries.table.sources[asking.rows])
+    scores["videos"] = len(asking.rows)
+    kept = ("recall@1", "recall@5", "recall@1_low", "recall@1_high", "videos", "groups")
+    return {f"monitor/{name}": scores[name] for name in kept}

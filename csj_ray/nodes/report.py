@@ -9,4 +9,4 @@ def run(job: Job) -> Metrics:
     # A recipe may name its parents, and the run's other nodes are then no part of the report.
     nodes = {name: node for name, node in job.run["nodes"].items() if name in job.parents}
     record = Record(job.folder.parent.parent, job.run | {"nodes": nodes}, job.parents)
-    return {"page": write_report(record, job.folder).name}
+    return {"page": write_report(record, job.folder, force=True).name}

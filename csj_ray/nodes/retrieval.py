@@ -50,5 +50,6 @@ def run(job: Job, worker: Worker) -> Metrics:
         job.folder / "neighbours.parquet", neighbours, FORMAT_VERSION, root=str(job.data.root)
     )
     neighbours_figure(job, worker, neighbours)
-    scores = recall(queries.labels[asking], gallery.labels[found])
+    groups = scored.table.sources[queries.rows[asking]]
+    scores = recall(queries.labels[asking], gallery.labels[found], groups)
     return {**scores, "level": settings.level, "videos": len(queries.rows)}

@@ -9,6 +9,7 @@ from csj_ray.config.segmentation import FEATURE_FILES
 from csj_ray.datasets import Dataset
 from csj_ray.datasets.long_videos import LongVideos
 from csj_ray.errors import UserError
+from csj_ray.nodes.job import Job
 from csj_ray.nodes.splits import labelled_videos
 from csj_ray.sampling.plan import Purpose, generator
 
@@ -33,6 +34,14 @@ def long_videos(dataset: Dataset, config: Config) -> tuple[LongVideos, LongVideo
     for videos in both:
         _check_lengths(videos, settings.max_mismatch)
     return both
+
+
+def check_weights_are_used(job: Job) -> None:
+    if job.weights and job.data.layout == FEATURE_FILES:
+        raise UserError(
+            f"{job.data.root} is read as feature files, so the weights {job.weights} would go "
+            "unused; add the videos, or give no weights."
+        )
 
 
 def _check_lengths(videos: LongVideos, most: int) -> None:

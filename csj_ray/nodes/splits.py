@@ -1,8 +1,10 @@
 """Which videos a node trains on and is scored on."""
 
+import numpy as np
+
 from csj_ray.config.schema import Config
 from csj_ray.datasets import Dataset, VideoTable
-from csj_ray.errors import UserError
+from csj_ray.errors import UserError, suggestion
 from csj_ray.nodes.job import Job
 from csj_ray.sampling.clips import frame_spec
 from csj_ray.sampling.footage import Footage
@@ -11,10 +13,11 @@ from csj_ray.video import FrameCache
 
 def unlabelled_videos(dataset: Dataset, config: Config) -> tuple[VideoTable]:
     """The videos to pretrain on."""
-    videos = dataset.videos("train")
+    videos, unlisted = dataset.videos("train"), dataset.unlisted
     if config.evaluate_on == "validation":
-        videos, _ = videos.hold_out(config.validation_share)
-    return (videos,)
+        videos, held = videos.hold_out(config.validation_share)
+        unlisted = unlisted and unlisted.where(~unlisted.is_kin_of(held))
+    return (videos.with_unlabelled(unlisted) if unlisted else videos,)
 
 
 def unseen_videos(dataset: Dataset, config: Config) -> tuple[VideoTable]:
@@ -30,11 +33,23 @@ def labelled_videos(dataset: Dataset, config: Config) -> tuple[VideoTable, Video
     if (videos.labels < 0).any():
         raise UserError(
             f"{dataset.root} has training videos without labels, so nothing can be scored on it; "
-            "give it lists or class folders, or run only=pretrain."
+            "give it lists or class folders (data.columns.label names a table's column), or run "
+            "only=pretrain."
         )
     if config.evaluate_on == "test":
+        for name in dataset.untrained.get(dataset.scored_split or "", []):
+            hint = suggestion(name, {dataset.classes[label] for label in np.unique(videos.labels)})
+            raise UserError(
+                f"The {dataset.scored_split} split of {dataset.root} has the class '{name}', which "
+                f"no training video has, so it could never be right; rename it: {hint}"
+            )
         return videos, dataset.scored_videos()
     return videos.hold_out(config.validation_share)
+
+
+def check_probe_videos(job: Job) -> None:
+    if len(job.config.probe.lr_factors) > 1:
+        labelled_videos(job.data, job.config)[0].hold_out(job.config.validation_share)
 
 
 def frame_cache(job: Job) -> FrameCache:

@@ -5,16 +5,18 @@ from dataclasses import asdict, replace
 from pkgutil import resolve_name
 
 from csj_ray.errors import UserError
+from csj_ray.models import ENCODER_FILE
 from csj_ray.orchestration.execution import Assignment, Outcome, guarded
-from csj_ray.orchestration.node import Node
-from csj_ray.orchestration.planner import Planned, Planner
-from csj_ray.orchestration.store import claim, read_result, write_result
+from csj_ray.orchestration.node import Node, digest
+from csj_ray.orchestration.planner import Planned, Planner, is_outdated, too_many_lost
+from csj_ray.orchestration.restarts import note_start
+from csj_ray.orchestration.store import claim, read_result, write_refusal, write_result
 from csj_ray.orchestration.trials import advance_search, judge_trial
 from csj_ray.orchestration.versions import package_versions
 from csj_ray.orchestration.work import Work
 from csj_ray.reporting.caveats import LEFT_OUT_FILE
 from csj_ray.reporting.records import FORMAT_VERSION
-from csj_ray.storage import Location
+from csj_ray.storage import Location, Pinned
 from csj_ray.training.journal import PROGRESS_FILE, append_to_log, read_progress
 from csj_ray.video import CACHE_FORMAT
 
@@ -32,7 +34,7 @@ class Engine:
         self.works = {node: Work(node, planned=self.known.get(node)) for node in planner.nodes}
         self.describe_run: Callable[[], dict[str, object]] = dict  # for the nodes that summarise
         self.on_finish: Callable[[Work], object] = lambda work: None
-        self.stopping = False
+        self.stopping, self.run_id = False, ""
         self._stale = planner.stale(self.known)
 
     @property
@@ -79,6 +81,7 @@ class Engine:
             elif self._settle(work):  # the other run may have finished it a moment ago
                 (folder / PROGRESS_FILE).delete()
                 work.status = "running"
+                self._mention_restart(work)
                 return work
             else:
                 work.claim.close()
@@ -86,7 +89,13 @@ class Engine:
 
     def assignment(self, work: Work) -> Assignment:
         assert work.planned is not None
-        return Assignment(replace(work.planned.job, budget=work.budget), work.needs, self.stop_file)
+        job = replace(work.planned.job, budget=work.budget)
+        giver = work.node.weights_from and self.works[work.node.weights_from]
+        if giver and job.weights and (sha256 := giver.result.get("encoder")):
+            job = replace(job, weights=Pinned(job.weights.path, job.weights.origin, sha256))
+        if work.node.kind.gives_weights:
+            job = replace(job, provenance={"run": self.run_id, **work.planned.provenance.record()})
+        return Assignment(job, work.needs, self.stop_file)
 
     def finish(self, work: Work, outcome: Outcome) -> None:
         assert work.planned is not None
@@ -110,6 +119,12 @@ class Engine:
             self._stale.discard(work.node)
             self._conclude(work, "done")
 
+    def _mention_restart(self, work: Work) -> None:
+        assert work.planned is not None
+        trains = work.node.kind.schedule(work.planned.job.config) and not work.trial_of
+        if trains and (cause := note_start(self.planner.store, work.node, work.planned)):
+            self.say(f"{work.node.name}: {cause}")
+
     def _settle(self, work: Work) -> bool:
         """Whether a waiting node is ready for a worker."""
         node = work.node
@@ -124,13 +139,17 @@ class Engine:
                 return False
             if work.planned is None:
                 self.known[node] = work.planned = self._plan_late(work)
+                if is_outdated(work.planned):
+                    self._stale.add(node)
             work.needs = self.planner.needs(node, work.planned.job.config)
         except UserError as error:
             self._conclude(work, "failed", str(error))
             return False
-        if node not in self._stale and (
-            result := read_result(work.planned.job.folder, work.budget)
-        ):
+        result = read_result(work.planned.job.folder, work.budget)
+        if node.kind.summarises:  # a parent may have been scored again, under the same key
+            work.summary_of = digest([parent.scores() for parent in parents])
+        is_stale = node in self._stale and work.budget == 1
+        if result and not is_stale and result.get("summary_of") == work.summary_of:
             work.reused = not work.result or work.reused  # a trial is reused if all its rungs are
             work.result = result
             self._conclude(work, "done")
@@ -165,6 +184,10 @@ class Engine:
     def _store(self, work: Work, outcome: Outcome) -> Outcome:
         assert work.planned is not None
         job = work.planned.job
+        if complaint := too_many_lost(work.planned, outcome.undecodable):
+            write_refusal(job.folder, outcome.undecodable)
+            raise UserError(complaint)
+        encoder = job.folder / ENCODER_FILE
         result = {
             "kind": job.kind,
             "metrics": outcome.metrics,
@@ -174,6 +197,9 @@ class Engine:
             "versions": package_versions(),
             "precision": work.needs.precision if work.node.kind.device else None,
             "frame_cache": CACHE_FORMAT if job.cached else None,
+            "scoring": work.node.kind.scoring,
+            "encoder": encoder.hashed() if encoder.exists() else None,
+            "summary_of": work.summary_of,
         }
         work.result, work.reused = result, False
         if left_out := [vars(problem) for problem in work.left_out()]:

@@ -8,6 +8,7 @@ from csj_ray.config.recipe import Recipe
 from csj_ray.config.validation import Values
 from csj_ray.errors import UserError, suggestion
 from csj_ray.orchestration.node import Node, make_node
+from csj_ray.orchestration.own_weights import WeightsFinder
 
 MOST_NODES = 50_000
 
@@ -20,11 +21,12 @@ def build_graph(recipe: Recipe) -> list[Node]:
         raise UserError(f"The sweep has {size:,} nodes, and the limit is {MOST_NODES:,}.")
     check_tables(recipe.run)
     merged: dict[str, Node] = {}
+    finder = WeightsFinder(recipe.name, recipe.output)
     for variant in recipe.variants:
         made: dict[str, Node] = {}
         for name in order:
             parents = [made[parent] for parent in parents_of(declared, name)]
-            made[name] = node = make_node(name, variant, parents, merged)
+            made[name] = node = make_node(name, variant, parents, merged, finder)
             kept = merged.setdefault(node.identity, node)
             kept.stands_for.append({"node": name, "point": variant.point})
             if kept is not node and node.kind_name == "report":
@@ -32,6 +34,7 @@ def build_graph(recipe: Recipe) -> list[Node]:
     nodes = sorted(merged.values(), key=lambda node: node.kind_name == "report")
     for node in nodes:
         node.parents = list(dict.fromkeys(node.parents))
+        node.own_weights = finder.own
     _name(nodes)
     _check_weights_are_used(recipe, nodes)
     return _with_ancestors(nodes, recipe.run.only) if "[" in (recipe.run.only or "") else nodes
@@ -63,8 +66,8 @@ def _check_weights_are_used(recipe: Recipe, nodes: list[Node]) -> None:
     file = recipe.variants[0].typed.get("weights")
     if file not in (None, "random") and not any(node.weights_file(node.config) for node in nodes):
         raise UserError(
-            f"No node of '{recipe.name}' would start from weights={file}; use a recipe that does "
-            "not pretrain, such as `finetune`."
+            f"No node of '{recipe.name}' would start from weights={file}; leave it out, or use "
+            "a recipe such as `finetune`."
         )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -14,6 +15,7 @@ from csj_ray.config.validation import Values, flattened, with_epochs_in_force
 from csj_ray.errors import UserError
 from csj_ray.nodes.kind import Kind
 from csj_ray.nodes.kinds import find_kind
+from csj_ray.storage import Location
 
 
 @dataclass(eq=False)
@@ -34,6 +36,7 @@ class Node:
     config: Config = field(default_factory=Config)  # before any search has a winner
     identity: str = ""  # like its key, but known without the data
     stands_for: list[Values] = field(default_factory=list)  # {"node", "point"}, for each merged one
+    own_weights: Location | None = None  # the encoder that the graph takes from its own output
 
     @property
     def inputs(self) -> dict[str, Node]:
@@ -64,7 +67,13 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
 
 
-def make_node(name: str, variant: Variant, parents: list[Node], merged: dict[str, Node]) -> Node:
+def make_node(
+    name: str,
+    variant: Variant,
+    parents: list[Node],
+    merged: dict[str, Node],
+    find_weights: Callable[[str], Location],
+) -> Node:
     """`parents` are as declared, with their own changes; the node keeps those they merged into."""
     spec = variant.run.nodes[name]
     kind, own = find_kind(spec.kind), with_epochs_in_force(flattened(spec.set))
@@ -73,6 +82,8 @@ def make_node(name: str, variant: Variant, parents: list[Node], merged: dict[str
     givers = [
         p for p in parents if p.kind.gives_weights and kind.takes_weights and not has_own_start
     ]
+    # A node that runs an ancestor's network has that network's settings.
+    pinners = givers or [p for p in parents if p.kind_name in kind.reads]
     kept = [merged[parent.identity] for parent in parents]
     lines = list(zip(parents, kept, strict=True))
     node = Node(
@@ -82,7 +93,7 @@ def make_node(name: str, variant: Variant, parents: list[Node], merged: dict[str
         variant,
         own,
         changes=inherited | own,
-        pinned=givers[0].pinned if givers else {},
+        pinned=pinners[0].pinned if pinners else {},
         search=spec.search,
         parents=kept,
         weights_from=merged[givers[0].identity] if givers else None,
@@ -94,7 +105,7 @@ def make_node(name: str, variant: Variant, parents: list[Node], merged: dict[str
     try:
         node.config = node.settings({})
         if _takes_file(node):
-            node.pinned = _stored_settings(node)
+            node.pinned = _stored_settings(node, find_weights(str(node.config.weights)))
             node.config = node.settings({})
         _check(node)
     except UserError as error:
@@ -112,12 +123,10 @@ def _takes_file(node: Node) -> bool:
     return is_for_it and file not in (None, "random")
 
 
-def _stored_settings(node: Node) -> Values:
+def _stored_settings(node: Node, file: Location) -> Values:
     """A file of weights decides the model, and the clip settings that nobody has chosen."""
-    from csj_ray.evaluation.sources import find_file  # torch is slow to import
-    from csj_ray.models.weights import Weights
+    from csj_ray.models.weights import Weights  # torch is slow to import
 
-    file = find_file(str(node.config.weights))
     weights = Weights.read(file)
     weights.backbone()  # a tensor that does not fit is an error now, not after the launch
     stored = flattened({"model": asdict(weights.model), "clip": asdict(weights.clip)})
@@ -134,6 +143,9 @@ def _check(node: Node) -> None:
         raise UserError(
             f"`model` differs from that of '{node.weights_from.name}', whose weights it takes."
         )
+    is_unused = node.kind.gives_weights and not node.kind.takes_weights
+    if is_unused and node.own.get("weights") not in (None, "random"):
+        raise UserError(f"a `{node.kind_name}` node cannot start from weights; leave them out.")
     if node.kind.reads and not node.inputs:
         kinds = " or ".join(f"`{kind}`" for kind in node.kind.reads)
         raise UserError(f"a `{node.kind_name}` node needs a {kinds} node among its ancestors.")

@@ -107,5 +107,5 @@ def _cost(work: Work) -> float:
         return 1.0
     schedule = kind.schedule(planned.job.config)
     batch = schedule.batch if schedule else 0
-    scored = sum(map(len, planned.videos)) if kind.takes_weights else 0
+    scored = sum(map(len, planned.videos)) if kind.takes_weights and not kind.pretrains else 0
     return float(kind.cost * (planned.steps or 0) * batch + 3 * scored + 1)

@@ -14,7 +14,9 @@ from functools import partial
 from typing import Any
 
 from csj_ray.config.recipe import Recipe
+from csj_ray.datasets.account import as_paragraph
 from csj_ray.errors import UserError
+from csj_ray.orchestration import own_weights
 from csj_ray.orchestration.engine import Engine
 from csj_ray.orchestration.execution import execute, guarded
 from csj_ray.orchestration.node import Node
@@ -23,7 +25,7 @@ from csj_ray.orchestration.progress import Progress, say
 from csj_ray.orchestration.resources import Hardware, this_machine
 from csj_ray.orchestration.session import Session
 from csj_ray.orchestration.store import Store
-from csj_ray.reporting.records import Record
+from csj_ray.reporting.records import RESULTS_FILE, RUNS, Record
 from csj_ray.storage import Location, user_cache
 
 LEFT_OUT_NAMED = 20  # on the screen
@@ -31,9 +33,20 @@ LEFT_OUT_NAMED = 20  # on the screen
 
 def folders(recipe: Recipe, runtime: str) -> tuple[Location, Location]:
     """The output, and the folder of indexes and frames. On a cluster, both must be shared."""
-    output = Location.of(recipe.run.output or f"runs/{recipe.name}")
+    output = recipe.output
     default = output / "cache" if runtime == "cluster" else user_cache()
     return output, Location.of(recipe.run.cache_dir or default)
+
+
+def check_output(output: Location) -> None:
+    """Refuses to replace a results file that no run wrote."""
+    file = output / RESULTS_FILE
+    if file.exists() and not any(
+        (run / RESULTS_FILE).exists() for run in (output / RUNS).children()
+    ):
+        raise UserError(
+            f"{file} was not written by `csj run`; choose another output, or add --force."
+        )
 
 
 def run_recipe(recipe: Recipe, nodes: list[Node], session: Session) -> Record:
@@ -41,12 +54,16 @@ def run_recipe(recipe: Recipe, nodes: list[Node], session: Session) -> Record:
         output, cache_dir = folders(recipe, session.runtime)
         hardware = check_machines(session, _inputs(nodes), output=output, cache_dir=cache_dir)
         planner = Planner(nodes, Store(output), cache_dir, hardware, session.map)
-        for node in nodes:
-            planner.needs(node, node.config)  # refuses what cannot fit, before a long scan
+        planner.check_needs(nodes)  # before a long scan
         run_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S.%f}-{uuid.uuid4().hex[:4]}"
         scratch = output / ".scratch" / run_id
         engine = Engine(planner, scratch / "stop", recipe.run.retries, say)
         describe = engine.describe_run = partial(_describe, recipe, engine, run_id, time.time())
+        engine.run_id = run_id
+        for account in planner.accounts():
+            say(as_paragraph(account))
+        if own := nodes[0].own_weights:
+            say(f"The weights are {own}.")
         _name_left_out(engine)
 
         def record(**ending: Any) -> Record:
@@ -146,8 +163,10 @@ def _stopping_gently(engine: Engine) -> Iterator[None]:
 
 
 def _describe(recipe: Recipe, engine: Engine, run_id: str, started: float) -> dict[str, Any]:
+    own = engine.planner.nodes[0].own_weights
     return {
         "id": run_id,
+        own_weights.ENTRY: own and engine.planner.store.relative(own),
         "recipe": recipe.name,
         "description": recipe.run.description,
         "overrides": list(recipe.words),

@@ -96,7 +96,8 @@ def check_search(node: Node) -> None:
     node.settings(values)
     giver = node.weights_from
     while giver:
-        is_supervised = giver.kind.takes_weights and giver.config.data == node.config.data
+        is_supervised = giver.kind.takes_weights and not giver.kind.pretrains
+        is_supervised = is_supervised and giver.config.data == node.config.data
         if is_supervised and giver.config.evaluate_on == "test" and not giver.search:
             raise UserError(
                 f"'{giver.name}' trains on the labels of the videos that the search would score; "

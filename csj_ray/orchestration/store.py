@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from csj_ray.storage import Location, check_format
 
 FORMAT_VERSION = 1
+REFUSED_FILE = "refused.json"  # the videos lost by an attempt that lost too many
 Result = dict[str, Any]
 
 
@@ -25,7 +26,7 @@ class Store:
         return self.output / "tensorboard" / f"{plain(name)[:150]}-{key[:8]}"
 
     def relative(self, folder: Location) -> str:
-        return folder.path.removeprefix(self.output.path).lstrip("/")
+        return self.output.path_to(folder)
 
 
 def plain(name: str) -> str:
@@ -34,7 +35,10 @@ def plain(name: str) -> str:
 
 
 def read_result(folder: Location, budget: float = 1.0) -> Result | None:
-    file = _result_file(folder, budget)
+    return _read(_result_file(folder, budget))
+
+
+def _read(file: Location) -> Result | None:
     if not file.exists():
         return None
     try:
@@ -47,6 +51,16 @@ def read_result(folder: Location, budget: float = 1.0) -> Result | None:
 
 def write_result(folder: Location, budget: float, result: Result) -> None:
     _result_file(folder, budget).write_json({"format_version": FORMAT_VERSION, **result})
+
+
+def lost_videos(folder: Location) -> dict[str, str]:
+    """Why each video could not be decoded, in the folder's last finished attempt."""
+    stored = read_result(folder) or _read(folder / REFUSED_FILE) or {}
+    return dict(stored.get("undecodable", {}))
+
+
+def write_refusal(folder: Location, lost: dict[str, str]) -> None:
+    (folder / REFUSED_FILE).write_json({"format_version": FORMAT_VERSION, "undecodable": lost})
 
 
 def claim(folder: Location) -> ExitStack | None:

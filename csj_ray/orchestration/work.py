@@ -40,6 +40,7 @@ class Work:
     search: Search | None = None  # these two are a searching node's
     trials: list[Work] = field(default_factory=list)
     trial_of: Work | None = None
+    summary_of: str | None = None  # a hash of the scores that it sums up, if it `summarises`
 
     @property
     def is_finished(self) -> bool:
@@ -49,6 +50,13 @@ class Work:
         """The videos that its datasets lack, and those that failed to decode as it ran."""
         met = [Problem(*each) for each in self.result.get("undecodable", {}).items()]
         return [*(self.planned.left_out if self.planned else []), *met]
+
+    def scores(self) -> dict[str, Any]:
+        """Its metrics, with the counts that stand beside them, and the account of its data."""
+        planned, metrics = self.planned, dict(self.result.get("metrics", {}))
+        if metrics and planned and planned.videos:
+            metrics |= {"left_out": len(self.left_out()), **planned.footing}
+        return {"metrics": metrics, "data": planned and getattr(planned.job.data, "account", None)}
 
     def state(self, store: Store) -> dict[str, Any]:
         """Its part of run.json."""
@@ -62,14 +70,11 @@ class Work:
     def entry(self, store: Store) -> dict[str, Any]:
         """Its part of results.json."""
         planned, left_out = self.planned, self.left_out()
-        metrics = dict(self.result.get("metrics", {}))
-        if metrics and planned and planned.videos:
-            metrics["left_out"] = len(left_out)
         entry = {
             "format_version": FORMAT_VERSION,
             **self.state(store),
             "reused": self.reused,
-            "metrics": metrics,
+            **self.scores(),
             "key": planned and planned.key,
             "stands_for": self.node.stands_for,
             "left_out": [asdict(problem) for problem in left_out[:LEFT_OUT_SHOWN]],

@@ -3,6 +3,7 @@
 import re
 
 from csj_ray.config.validation import Values
+from csj_ray.datasets.account import OFFICIAL, in_words
 from csj_ray.reporting.records import FORMAT_VERSION, Record
 from csj_ray.storage import check_format
 
@@ -32,13 +33,18 @@ def incomparable(record: Record) -> str | None:
             reasons.append("the toy set")
         if section.get("max_steps"):
             reasons.append("schedules cut by max_steps")
+    for entry in record.results.values():
+        if (entry.get("data") or {}).get("origin") not in (None, OFFICIAL):
+            reasons.append("a split that is not an official one")
     if not reasons:
         return None
     return f"Not comparable with the paper: this run used {', '.join(dict.fromkeys(reasons))}."
 
 
-def is_on_validation(entry: Values) -> bool:
-    return bool(entry["config"]["evaluate_on"] == "validation")
+def accounts(record: Record) -> list[list[str]]:
+    """Of each dataset, in words."""
+    found = (entry.get("data") for entry in record.results.values())
+    return [list(lines) for lines in dict.fromkeys(tuple(in_words(each)) for each in found if each)]
 
 
 def uses_frame_cache(entry: Values) -> bool:

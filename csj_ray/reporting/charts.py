@@ -6,7 +6,7 @@ from statistics import fmean
 
 WIDTH, HEIGHT = 240, 110  # of the plotting area, in pixels
 MOST_POINTS = 80  # of a line; neighbours are averaged down to this
-UNPLOTTED = {"step", "last_loss", "data_wait"}
+UNPLOTTED = {"step", "last_loss", "data_wait", "monitor/videos", "monitor/groups"}
 
 Row = dict[str, float]
 
@@ -24,7 +24,11 @@ def charts_of(rows: list[Row], only: str | None = None) -> list[Chart]:
     groups: dict[str, dict[str, list[tuple[float, float]]]] = {}
     for row in rows:
         for name, value in row.items():
-            if name not in UNPLOTTED and only in (None, name):
+            if (
+                name not in UNPLOTTED
+                and not name.endswith(("_low", "_high"))
+                and only in (None, name)
+            ):
                 group, _, series = name.partition("/")
                 lines = groups.setdefault(f"{group}/" if series else group, {})
                 lines.setdefault(series, []).append((row["step"], value))

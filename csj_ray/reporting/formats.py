@@ -11,6 +11,7 @@ from csj_ray.reporting.scores import Table
 CSV_HEADINGS = (
     *("row", "column", "mean", "sd", "n", "missing", "paper"),
     *("left_out", "on_validation", "nodes", "notes"),
+    *("low", "high", "videos", "groups", "remarks"),
 )
 LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -67,9 +68,15 @@ def as_csv(table: Table, warnings: Sequence[str]) -> str:
         for column, cell in zip(table.columns, cells, strict=True):
             if cell.text or cell.paper is not None:
                 ours = (cell.mean, cell.deviation, len(cell.values), cell.missing)
-                about = (cell.left_out, cell.on_validation) if cell.values else (None, None)
+                about = (cell.counts.get("left_out", 0), "validation" in cell.scored_on)
                 lines.append(
-                    (label, column, *ours, cell.paper, *about, " ".join(cell.nodes), notes)
+                    (
+                        *(label, column, *ours, cell.paper),
+                        *(about if cell.values else (None, None)),
+                        *(" ".join(cell.nodes), notes, *(cell.interval or (None, None))),
+                        *(count or None for count in cell.videos),
+                        ", ".join(cell.remarks),
+                    )
                 )
     return csv_text(lines)
 

@@ -9,20 +9,20 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from csj_ray.reporting import charts
-from csj_ray.reporting.caveats import incomparable, left_out_videos
+from csj_ray.reporting.caveats import accounts, incomparable, left_out_videos
 from csj_ray.reporting.details import DEFAULTS, read_details
 from csj_ray.reporting.diagram import lay_out
+from csj_ray.reporting.folder import LEFT_OUT, PAGE, replace_report
 from csj_ray.reporting.formats import FORMATS, csv_text
 from csj_ray.reporting.plots import plot_of
 from csj_ray.reporting.records import Record
 from csj_ray.reporting.scores import Scores, Table
 from csj_ray.storage import Location
 
-PAGE = "report.html"
 LEFT_OUT_LISTED = 1000  # on the page; left_out.csv has all
 
 
-def write_report(record: Record, folder: Location) -> Location:
+def write_report(record: Record, folder: Location, force: bool = False) -> Location:
     """Returns the page."""
     record = _without_reports(record)
     scores = Scores(record)
@@ -36,20 +36,21 @@ def write_report(record: Record, folder: Location) -> Location:
 
     warnings = [warning for warning in (incomparable(record), _incomplete(record)) if warning]
     source = f"From the run {record.run['id']} of the recipe {record.run['recipe']}."
-    for path, table in tables.items():
-        for ending, render in FORMATS.items():
-            text = render(replace(table, notes=[*table.notes, source]), warnings)
-            _write(folder / f"{path}.{ending}", text)
+    texts = {
+        f"{path}.{ending}": render(replace(table, notes=[*table.notes, source]), warnings)
+        for path, table in tables.items()
+        for ending, render in FORMATS.items()
+    }
     plots = {
         path: _templates().get_template("plot.svg").render(table=table, drawn=drawn)
         for path, table in tables.items()
         if (drawn := plot_of(table))
     }
-    for path, svg in plots.items():
-        _write(folder / f"{path}.svg", svg)
+    texts |= {f"{path}.svg": svg for path, svg in plots.items()}
     left_out = list(left_out_videos(record).items())
-    _write(folder / "left_out.csv", csv_text([("video", "reason"), *left_out]))
-    _write(folder / PAGE, _page(record, tables, plots, warnings, left_out))
+    texts[LEFT_OUT] = csv_text([("video", "reason"), *left_out])
+    texts[PAGE] = _page(record, tables, plots, warnings, left_out)
+    replace_report(folder, texts, force)
     return folder / PAGE
 
 
@@ -96,6 +97,7 @@ def _page(
         output=record.output,
         started=f"{datetime.fromtimestamp(run['started'], UTC):%Y-%m-%d %H:%M} UTC",
         warnings=warnings,
+        accounts=accounts(record),
         tables=tables,
         plots=plots,
         nodes=nodes,
@@ -106,8 +108,3 @@ def _page(
         left_out_count=len(left_out),
         defaults={key: json.dumps(value) for key, value in DEFAULTS.items()},
     )
-
-
-def _write(file: Location, text: str) -> None:
-    # A file's name may hold bytes that are no text.
-    file.write_bytes(text.encode(errors="backslashreplace"))

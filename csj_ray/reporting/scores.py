@@ -10,16 +10,26 @@ from typing import Any
 
 from csj_ray.config.overrides import parse_overrides, sweep_points
 from csj_ray.config.validation import Values
-from csj_ray.reporting.caveats import is_on_validation, left_out_count, uses_frame_cache
+from csj_ray.reporting.caveats import uses_frame_cache
 from csj_ray.reporting.details import logged_rows
+from csj_ray.reporting.footing import (
+    COUNTS,
+    HEADLINES,
+    counts_text,
+    headlines,
+    interval,
+    scored_on,
+    videos_behind,
+    videos_text,
+)
 from csj_ray.reporting.records import Record
 
 SEED, SPLIT = "seed", "data.split"
-HEADLINES = (
-    *("top1", "top5", "recall@1", "recall@5"),
-    *("f1@10", "f1@25", "f1@50", "edit", "accuracy"),
-    *("knn", "completion", "monitor/recall@1"),
-)
+_SPLIT_NOTES = {
+    "validation": "Validation scores are on held-out training videos, not on the test split.",
+    "held out by us": "The dataset has no official split to score on, so one was held out.",
+    "val": "Scores marked val are on the dataset's val split.",
+}
 
 
 @dataclass(frozen=True)
@@ -28,12 +38,14 @@ class Cell:
     nodes: Sequence[str] = ()  # that it is the mean of
     values: Sequence[float] = ()  # one for each seed
     missing: int = 0  # seeds that have no such score
-    left_out: int = 0  # videos; the most that any of its nodes lacked
-    on_validation: bool = False
+    counts: Values = field(default_factory=dict)  # of COUNTS; the most that any of its nodes has
+    scored_on: Sequence[str] = ()  # unless on a given test split
     cached: bool = False
     paper: float | None = None
     digits: int | None = None  # after the point
     shows_error: bool = False  # the standard error, in place of the deviation
+    interval: tuple[float, float] | None = None  # 95%; of a mean, the mean of its nodes'
+    videos: tuple[int, int] = (0, 0)  # and their groups; the fewest that any of its nodes scored
 
     @property
     def mean(self) -> float | None:
@@ -60,12 +72,13 @@ class Cell:
     def remarks(self) -> list[str]:
         seeds = len(self.values)
         remarks = {
+            "95%: {:.1f} to {:.1f}".format(*self.interval or (0, 0)): self.interval,
+            videos_text(*self.videos): self.videos[0],
             f"n={seeds}" + f" of {seeds + self.missing}" * bool(self.missing): seeds > 1
             or (seeds and self.missing),
-            "validation": self.on_validation,
-            f"{self.left_out:,} left out": self.left_out,
         }
-        return [remark for remark, applies in remarks.items() if applies]
+        shown = [remark for remark, applies in remarks.items() if applies]
+        return [*shown, *self.scored_on, *counts_text(self.counts)]
 
 
 @dataclass(frozen=True)
@@ -81,15 +94,6 @@ class Table:
         """Whether each column has figures of the paper's."""
         columns = range(len(self.columns))
         return [any(cells[index].paper is not None for _, cells in self.rows) for index in columns]
-
-
-def headlines(metrics: Values) -> list[str]:
-    """The scores that sum a node up. For a kind of the user's own, its first numbers."""
-    if known := [name for name in HEADLINES if name in metrics]:
-        return known
-    if "loss" in metrics:
-        return ["loss"]
-    return [name for name, value in metrics.items() if isinstance(value, float)][:3]
 
 
 class Scores:
@@ -145,6 +149,7 @@ class Scores:
                     step: replace(
                         cell,
                         metric=metric,
+                        interval=None,
                         values=[
                             fmean(split[step] for split in series[first : first + each])
                             for first in range(0, len(series), each)
@@ -207,15 +212,20 @@ class Scores:
     ) -> Cell:
         nodes = [name for splits in seeds for name in splits]
         sources = [entry for name in nodes for entry in self._sources(name)]
+        measured = [self.done[name]["metrics"] for name in nodes]
+        bounds = [found for metrics in measured if (found := interval(metrics, metric))]
+        low, high = map(fmean, zip(*bounds or [(0, 0)], strict=True))
         return Cell(
             metric,
             nodes,
             [fmean(self.done[name]["metrics"][metric] for name in splits) for splits in seeds],
             missing,
-            max(map(left_out_count, sources), default=0),
-            any(map(is_on_validation, sources)),
+            {name: max((e["metrics"].get(name, 0) for e in sources), default=0) for name in COUNTS},
+            sorted({name for entry in sources if (name := scored_on(entry))}),
             any(map(uses_frame_cache, sources)),
             paper,
+            interval=(low, high) if bounds and len(bounds) == len(nodes) else None,
+            videos=min((videos_behind(e["metrics"], metric) for e in sources), default=(0, 0)),
         )
 
     def _sources(self, name: str) -> list[Values]:
@@ -237,11 +247,16 @@ class Scores:
             "The paper's figures are quoted from it, and were not measured here.": any(
                 cell.paper is not None for cell in cells
             ),
-            "Validation scores are on held-out training videos, not on the test split.": any(
-                cell.on_validation for cell in cells
-            ),
-            "Left out are a node's missing or broken videos; in a mean, those of the node with "
-            "most.": any(cell.left_out for cell in cells),
+            "An interval shows how a score depends on which videos were scored, and counts groups "
+            "of related videos; it says nothing of another seed.": any(c.interval for c in cells),
+            **{
+                note: any(name in cell.scored_on for cell in cells)
+                for name, note in _SPLIT_NOTES.items()
+            },
+            **{
+                note: any(cell.counts.get(name) for cell in cells)
+                for name, (_, note) in COUNTS.items()
+            },
             "The monitor's scores are retrieval among training videos.": any(
                 cell.values and cell.metric.startswith("monitor/recall") for cell in cells
             ),

@@ -12,6 +12,11 @@ from csj_ray.storage import Location
 CLIP = encode(np.zeros((3, 16, 16, 3), np.uint8))
 
 
+def marked(video, text):
+    mark = os.fsencode(text)
+    return video + struct.pack(">I4s", 8 + len(mark), b"free") + mark
+
+
 class Site:
     """A folder to lay a dataset out in, and a cache beside it."""
 
@@ -21,8 +26,13 @@ class Site:
     def videos(self, *names, content=None):
         """Real videos, each unlike the others unless given the same `content`."""
         for name in names:
-            mark = os.fsencode(content or name)
-            self.write(name, CLIP + struct.pack(">I4s", 8 + len(mark), b"free") + mark)
+            self.write(name, marked(CLIP, content or name))
+
+    def film(self, name, scene, scale=1):
+        """Moving blotches. Films of one `scene` are copies, in other bytes."""
+        blotches = np.random.default_rng(scene).integers(0, 256, (5, 4, 4, 3), np.uint8)
+        frames = blotches.repeat(3, 0).repeat(8 * scale, 1).repeat(8 * scale, 2)
+        self.write(name, marked(encode(frames), name))
 
     def write(self, name, content):
         content = content.encode() if isinstance(content, str) else content

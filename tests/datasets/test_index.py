@@ -31,7 +31,7 @@ def probed(site, stop_after=None, **settings):
             yield function(group)
 
     with suppress(KeyboardInterrupt):
-        site.open(mapper=mapper, **settings)
+        site.open(mapper=mapper, find_copies=False, **settings)
     return calls[0] if calls else None
 
 

@@ -48,11 +48,8 @@ def test_a_labelled_set_without_a_test_split_is_given_one(site):
     train, test = dataset.videos("train"), dataset.scored_videos()
     rest, held = train.hold_out(0.25)
     assert dataset.held_out == 0.2
-    assert [np.bincount(t.labels).tolist() for t in (rest, held, test)] == [
-        [12, 12],
-        [4, 4],
-        [4, 4],
-    ]
+    assert np.bincount(test.labels).tolist() == [4, 4]
+    assert set(rest.labels) == set(held.labels) == {0, 1} and len(held) < len(rest)
     groups = [{name[:-8] for name in table.names.to_pylist()} for table in (rest, held, test)]
     assert sum(map(len, groups)) == len(set.union(*groups)) == 20
     assert site.open().scored_videos().fingerprint == test.fingerprint

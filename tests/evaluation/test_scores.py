@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from csj_ray.evaluation import retrieval
-from csj_ray.evaluation.class_scores import accuracy_scores, class_details, wilson_interval
+from csj_ray.evaluation.class_scores import accuracy_scores, class_details
+from csj_ray.evaluation.intervals import resampled, shares, wilson_interval
 
 
 @pytest.mark.parametrize("gallery_size", [3, 50, 333])
@@ -43,3 +44,32 @@ def test_the_intervals_ends_are_where_the_score_test_rejects(right, total):
         assert abs(right / total - end) / (end * (1 - end) / total) ** 0.5 == pytest.approx(
             1.96, abs=1e-3
         )
+
+
+def test_independent_videos_get_wilsons_interval():
+    scores = shares({"top1": np.arange(8) < 5}, np.arange(8))
+    expected = {"top1": 62.5, "top1_low": 30.57, "top1_high": 86.32, "groups": 8}
+    assert scores == pytest.approx(expected, abs=0.01)
+
+
+def test_copies_of_a_video_do_not_narrow_the_interval():
+    once = shares({"top1": np.arange(8) < 5}, np.arange(8))
+    assert shares({"top1": np.arange(80) < 50}, np.arange(80) // 10) == pytest.approx(once)
+
+
+@pytest.mark.parametrize("groups", [8, 60])
+def test_intervals_over_groups_cover_the_truth(groups):
+    """Groups have skills of their own, whose mean is 0.6. Intervals over videos fall short."""
+    rng, covered = np.random.default_rng(groups), []
+    for _ in range(300):
+        group = np.repeat(np.arange(groups), rng.integers(4, 9, groups))
+        right = rng.random(len(group)) < rng.beta(0.6, 0.4, groups)[group]
+        tallies = np.stack([right, np.ones(len(right))], 1)
+        found = (
+            shares({"a": right}, group),
+            resampled(lambda sums: {"a": 100 * sums[..., 0] / sums[..., 1]}, tallies, group),
+            shares({"a": right}, np.arange(len(group))),
+        )
+        covered.append([each["a_low"] <= 60 <= each["a_high"] for each in found])
+    by_share, by_bootstrap, by_videos = np.mean(covered, 0)
+    assert 0.91 < by_share < 0.99 and 0.9 < by_bootstrap < 0.99 and by_videos < 0.8

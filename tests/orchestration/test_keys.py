@@ -25,6 +25,7 @@ IMAGES = {"sequences", *SSFA}
 CHANGES = {
     "seed": TRAINED | SSFA,
     "data.split": ALL - {"segmentation"} | DOWNSTREAM | IMAGES,
+    "data.columns.group": ALL | IMAGES,
     "data": set(),  # how the videos are found; the videos themselves are tested below
     "evaluate_on": TRAINED | SSFA,
     "validation_share": {"probe"},
@@ -53,6 +54,11 @@ CHANGES = {
 OTHER_VALUES = {
     "data.dataset": "ucf101",
     "evaluate_on": "validation",
+    "data.columns.group": "none",
+    "data.score_on": "test",
+    "data.test_share": 0,
+    "data.unlisted": False,
+    "data.find_copies": False,
     "weights": "random",
     "clip.size": 96,
     "clip.stretch_to": 171,
@@ -79,11 +85,12 @@ OTHER_VALUES = {
     "compute.device": "cpu",
     "compute.precision": "fp32",
 }
-# Paths have tests of their own, and so have the settings of segmentation alone.
+# Paths, columns and names have tests of their own, and so have the settings of segmentation alone.
 SETTINGS = {
     key: value
     for key, value in flattened(asdict(Config())).items()
-    if not key.endswith(("root", "annotations"))
+    if not key.endswith(("root", "annotations", "columns.path", "columns.label", "columns.split"))
+    and not key.startswith("data.names")
     and (not key.startswith("segmentation") or key == "segmentation.lr")
 }
 

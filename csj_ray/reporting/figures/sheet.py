@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from csj_ray.storage import Location
 
@@ -58,7 +58,9 @@ def draw_sheet(heading: str, rows: Sequence[Row]) -> Image.Image:
 
 def write_png(figure: Image.Image, file: Location) -> None:
     with file.create(durable=False) as out:
-        figure.save(out, "PNG")
+        about = PngImagePlugin.PngInfo()
+        about.add_text("Software", "csj-ray")  # so that a command knows its own file again
+        figure.save(out, "PNG", pnginfo=about)
 
 
 @cache

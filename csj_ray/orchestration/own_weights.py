@@ -1,0 +1,47 @@
+"""What `weights=RUN` means where the run writes to that same output."""
+
+from dataclasses import dataclass
+
+from csj_ray.models import ENCODER_FILE
+from csj_ray.reporting.records import RESULTS_FILE, RUNS, Record, read_record, run_ids
+from csj_ray.storage import Location
+
+ENTRY = "own_weights"  # of run.json: the encoder that the run took from its own output
+
+
+@dataclass
+class WeightsFinder:
+    recipe: str
+    output: Location
+    own: Location | None = None  # what the output was found to stand for
+
+    def __call__(self, source: str) -> Location:
+        from csj_ray.evaluation.sources import find_file  # torch is slow to import
+
+        place = Location.of(source)
+        if not (place.is_inside(self.output) and self.output.is_inside(place)):
+            return find_file(place)
+        self.own = self.own or self._in_output() or find_file(place)
+        return self.own
+
+    def _in_output(self) -> Location | None:
+        """The latest encoder. But a recipe that has taken one from here takes it again, until a
+        run that took none brings another: so a command never starts from its own result."""
+        from csj_ray.evaluation.sources import find_in_run
+
+        latest = None
+        for run_id in reversed(run_ids(self.output) if (self.output / RUNS).exists() else []):
+            record = read_record(self.output, run_id)
+            taken = record.run.get(ENTRY)
+            if taken and record.run["recipe"] == self.recipe:
+                return self.output / str(taken)
+            if _has_encoder(record):
+                latest = latest or self.output / RUNS / run_id / RESULTS_FILE
+                if not taken:
+                    break
+        return latest and find_in_run(self.output, latest)
+
+
+def _has_encoder(record: Record) -> bool:
+    done = (entry for entry in record.results.values() if entry["status"] == "done")
+    return any((record.output / entry["folder"] / ENCODER_FILE).exists() for entry in done)
