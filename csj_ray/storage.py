@@ -7,21 +7,27 @@ import json
 import os
 import posixpath
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, TypeVar, cast
 from urllib.parse import quote, unquote, urlsplit
 
 import pyarrow as pa
 from pyarrow import fs
 
 from csj_ray.errors import UserError
+from csj_ray.object_stores import RetryingFile, open_store, regions
+from csj_ray.retries import with_retries
+
+Result = TypeVar("Result")
 
 PARTIAL = ".partial"  # ends the hidden name of a local file that is still being written
 SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "lost+found"}
+LISTING_BYTES = 100_000_000  # allowed for in the time that a listing may take
+
+_DISK = fs.LocalFileSystem()
 
 
 @dataclass(frozen=True)
@@ -48,15 +54,24 @@ class Location:
                 "results; give credentials in the environment instead."
             )
         origin = f"{parts.scheme}://{parts.netloc}/" + (f"?{parts.query}" if parts.query else "")
-        root = _open(origin)[1].rstrip("/")
+        root = open_store(origin)[1]
         return Location(f"{root}{unquote(parts.path)}".rstrip("/"), origin)
 
     def __str__(self) -> str:
         """Text that `Location.of` reads back."""
         if self.is_local:
             return self.path
-        inside = self.path.removeprefix(_open(self.origin)[1].rstrip("/"))
+        inside = self.path.removeprefix(open_store(self.origin)[1])
         return urlsplit(self.origin)._replace(path=quote(inside)).geturl()
+
+    def __getstate__(self) -> tuple[dict[str, Any], str | None]:
+        """A bucket's region comes along, so that only the first process asks for it."""
+        return vars(self), regions.get(self.origin)
+
+    def __setstate__(self, state: tuple[dict[str, Any], str | None]) -> None:
+        vars(self).update(state[0])
+        if state[1]:
+            regions.setdefault(self.origin, state[1])
 
     def __truediv__(self, name: str) -> Location:
         return replace(self, path=posixpath.join(self.path, name))
@@ -67,7 +82,7 @@ class Location:
 
     @property
     def filesystem(self) -> fs.FileSystem:
-        return _open(self.origin)[0]
+        return _DISK if self.is_local else open_store(self.origin)[0]
 
     @property
     def name(self) -> str:
@@ -87,7 +102,7 @@ class Location:
         return inside.path.removeprefix(self.path).lstrip("/")
 
     def info(self) -> fs.FileInfo:
-        return self.filesystem.get_file_info(self.path)
+        return self._ask(lambda: self.filesystem.get_file_info(self.path))
 
     def exists(self) -> bool:
         return bool(self.info().type != fs.FileType.NotFound)
@@ -97,8 +112,11 @@ class Location:
 
     def children(self) -> list[Location]:
         """What this folder holds, by name; nothing if it does not exist."""
-        found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
-        return [replace(self, path=path) for path in sorted(info.path for info in found)]
+        return [replace(self, path=path) for path in sorted(info.path for info in self.listing())]
+
+    def listing(self) -> list[fs.FileInfo]:
+        """`children`, with their sizes, in no set order."""
+        return self._select(allow_not_found=True)
 
     def walk(self) -> Iterator[tuple[str, int, int]]:
         """Every file below this folder, hidden ones aside, in no set order.
@@ -109,14 +127,16 @@ class Location:
             # pyarrow would hold the whole listing, enter hidden folders and go round link loops.
             yield from _walk_disk(self.path, "", ())
             return
-        for info in self.filesystem.get_file_info(fs.FileSelector(self.path, recursive=True)):
+        for info in self._select(recursive=True):
             path = info.path.removeprefix(self.path).lstrip("/")
             if info.is_file and not any(map(_is_hidden, path.split("/"))):
                 yield path, info.size, info.mtime_ns or 0
 
     def open(self) -> pa.NativeFile:
         """Opens the file for reading, with random access."""
-        return self.filesystem.open_input_file(self.path)
+        if self.is_local:
+            return _DISK.open_input_file(self.path)
+        return pa.PythonFile(RetryingFile(self, self.filesystem, self.path), "r")
 
     def read_bytes(self) -> bytes:
         with self.open() as file:
@@ -138,10 +158,8 @@ class Location:
             # An object appears when its upload is closed, and pyarrow cannot abandon one.
             buffer = pa.BufferOutputStream()
             yield cast(BinaryIO, buffer)
-            if self.filesystem.type_name not in ("s3", "gcs", "abfs"):
-                self.filesystem.create_dir(self.parent.path)
-            with self.filesystem.open_output_stream(self.path, compression=None) as upload:
-                upload.write(buffer.getvalue())
+            data = buffer.getvalue()
+            self._ask(lambda: self._upload(data), data.size)
             return
         target = Path(self.path)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -167,9 +185,22 @@ class Location:
         """Removes this file or folder, if it is still there."""
         with suppress(FileNotFoundError):
             if self.is_dir():
-                self.filesystem.delete_dir(self.path)
+                self._ask(lambda: self.filesystem.delete_dir(self.path))
             else:
-                self.filesystem.delete_file(self.path)
+                self._ask(lambda: self.filesystem.delete_file(self.path))
+
+    def _ask(self, request: Callable[[], Result], size: int = 0) -> Result:
+        return request() if self.is_local else with_retries(self, request, size)
+
+    def _select(self, **options: bool) -> list[fs.FileInfo]:
+        selector = fs.FileSelector(self.path, **options)
+        return list(self._ask(lambda: self.filesystem.get_file_info(selector), LISTING_BYTES))
+
+    def _upload(self, data: pa.Buffer) -> None:
+        if self.filesystem.type_name not in ("s3", "gcs", "abfs"):
+            self.filesystem.create_dir(self.parent.path)
+        with self.filesystem.open_output_stream(self.path, compression=None) as upload:
+            upload.write(data)
 
 
 @dataclass(frozen=True)
@@ -227,13 +258,3 @@ def _walk_disk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tup
                 yield prefix + entry.name, status.st_size, status.st_mtime_ns
             elif entry.is_symlink():
                 yield prefix + entry.name, -1, 0
-
-
-@cache
-def _open(origin: str) -> tuple[fs.FileSystem, str]:
-    if not origin:
-        return fs.LocalFileSystem(), ""
-    try:
-        return cast(tuple[fs.FileSystem, str], fs.FileSystem.from_uri(origin))
-    except (pa.ArrowException, OSError, ValueError, ImportError) as error:
-        raise UserError(f"Cannot open {origin}: {error}") from error

@@ -33,7 +33,7 @@ def write_table(file: Location, columns: Mapping[str, Any], version: int, **abou
 def read_table(file: Location, version: int) -> tuple[pa.Table, dict[str, Any]]:
     try:
         with file.open() as opened:
-            table = pq.read_table(opened)
+            table = pq.ParquetFile(opened).read()
         return table, read_stamp(table.schema, version, file)
     except (pa.ArrowInvalid, KeyError) as error:
         raise UserError(f"{file} is not a Parquet file that csj-ray wrote.") from error

@@ -31,6 +31,7 @@ def pytest_collection_modifyitems(items):
 def private_cache(tmp_path_factory):
     """Keeps indexes and frame caches out of the user's own cache folder."""
     os.environ["CSJ_CACHE"] = str(tmp_path_factory.mktemp("csj-cache"))
+    os.environ["CSJ_LOCAL_COPY"] = str(tmp_path_factory.mktemp("csj-copy"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,6 +1,5 @@
 """Runs `csj` as a user would, and reads what it leaves."""
 
-import json
 import subprocess
 import sys
 import time
@@ -11,6 +10,7 @@ import torch
 import yaml
 
 from csj_ray.cli.main import main
+from csj_ray.storage import Location
 
 TINY = ["scale=toy", "model.depth=10", "model.width=4", "compute.threads=1", "monitor.videos=0"]
 PRETRAIN = ["pretrain", *TINY, "train.batch=4", "train.micro_batch=2"]
@@ -28,7 +28,7 @@ def launch(output, *words, runtime="debug", **options):
 
 
 def results(output):
-    return json.loads(Path(output, "results.json").read_text())
+    return (Location.of(output) / "results.json").read_json()
 
 
 def recipe_file(folder, nodes, **settings):
@@ -39,8 +39,9 @@ def recipe_file(folder, nodes, **settings):
 
 def trained_weights(output, node="pretrain"):
     """All of the last checkpoint: heads, BatchNorm statistics and Adam's moments too."""
-    folder = Path(output, results(output)[node]["folder"])
-    return safetensors.torch.load_file(max(folder.glob("checkpoints/step-*")))
+    folder = Location.of(output) / results(output)[node]["folder"] / "checkpoints"
+    last = [file for file in folder.children() if file.name.startswith("step-")][-1]
+    return safetensors.torch.load(last.read_bytes())
 
 
 def assert_same_bits(ours, theirs):

@@ -26,10 +26,10 @@ def run(args: argparse.Namespace) -> int:
     from csj_ray.video import FrameCache
 
     recipe = load_recipe(args.recipe, [f"data.root={args.root}", *args.overrides])
-    with closing(Session(recipe.run.runtime)) as session:
+    with closing(Session(recipe.run.runtime, recipe.run.wait_for_machines)) as session:
         folder, mapper = folders(recipe, session.runtime)[1], session.map
         if session.runtime == "cluster":
-            check_machines(session, {args.root}, cache_dir=folder)
+            check_machines(session, {args.root}, set(), cache_dir=folder)
         for variant in recipe.variants:
             config = variant.settings({})
             cache = FrameCache(folder, frame_spec(config.clip))

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
 
     words = args.words if args.words and "=" not in args.words[0] else ["pretrain", *args.words]
     recipe = load_recipe(words[0], words[1:])
-    session = Session(recipe.run.runtime)
+    session = Session(recipe.run.runtime, recipe.run.wait_for_machines)
     nodes = build_graph(recipe)
 
     from csj_ray.doctor.examination import Examination

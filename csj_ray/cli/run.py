@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     from csj_ray.orchestration.session import Session
 
     recipe = load_recipe(args.recipe, args.overrides)
-    session = Session(recipe.run.runtime)
+    session = Session(recipe.run.runtime, recipe.run.wait_for_machines)
     nodes = build_graph(recipe)
 
     from csj_ray.orchestration.dry_run import preview

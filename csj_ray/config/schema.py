@@ -59,6 +59,7 @@ class RunConfig:
     only: str | None = None  # a node to run, with its ancestors
     scale: Literal["toy", "small"] | None = None  # shrinks every node
     retries: int = count(3, least=0)  # of a failed node, since its last new checkpoint
+    wait_for_machines: int = count(1800, least=0)  # seconds, each time that a cluster must grow
     datasets: dict[str, DataConfig] = field(  # for recipes that use more than `data`
         default_factory=lambda: {
             "hmdb51": DataConfig(dataset="hmdb51"),

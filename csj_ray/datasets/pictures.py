@@ -16,9 +16,9 @@ from csj_ray.config.ssfa import ImagesConfig
 from csj_ray.datasets.account import Account
 from csj_ray.datasets.table import Problem
 from csj_ray.errors import UserError
+from csj_ray.retries import with_retries
 from csj_ray.storage import Location
 from csj_ray.video import FrameSpec, Video, iter_frames
-from csj_ray.video.reading import patiently
 from csj_ray.video.records import Pixels
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom edges, in pixels
@@ -116,7 +116,7 @@ class ImageFiles:
     def decode(self, config: ImagesConfig) -> Iterator[Image.Image]:
         for file in self.files:
             try:
-                data = patiently(file, file.read_bytes)
+                data = with_retries(file, file.read_bytes)
             except FileNotFoundError:
                 raise BrokenImage("missing") from None
             try:

@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,12 +14,14 @@ from csj_ray.config.recipe import Recipe
 from csj_ray.doctor import devices, feed
 from csj_ray.doctor.workloads import TIMED_AS, Workload, projected_seconds, to_time, workloads_of
 from csj_ray.errors import UserError
+from csj_ray.nodes.kinds import KINDS
 from csj_ray.orchestration.node import Node
 from csj_ray.orchestration.resources import (
     MOST_DECODERS,
     Hardware,
     device_and_precision,
     usable_cores,
+    wish_of,
 )
 from csj_ray.orchestration.runner import check_machines, folders, inputs_of
 from csj_ray.orchestration.session import Session
@@ -75,7 +77,12 @@ class Examination:
     def _machines(self, workload: Workload) -> Hardware:
         session = self.session
         output, cache_dir = folders(self.recipe, session.runtime)
-        hardware = check_machines(session, inputs_of(self.nodes), output=output, cache_dir=cache_dir)
+        one = replace(wish_of(KINDS[workload.kind], workload.config), workers=1)
+        hardware = check_machines(
+            session, inputs_of(self.nodes), {one}, output=output, cache_dir=cache_dir
+        )
+        if session.runtime == "cluster":  # a machine may have taken minutes to come
+            self.deadline = max(self.deadline, time.monotonic() + SECONDS - 15)
         device, precision = device_and_precision(workload.config, hardware)
         self.found["hardware"] = asdict(hardware) | {"device": device, "precision": precision}
         if device == "cuda" and not hardware.gpus:

@@ -35,6 +35,7 @@ class Engine:
         self.describe_run: Callable[[], dict[str, object]] = dict  # for the nodes that summarise
         self.on_finish: Callable[[Work], object] = lambda work: None
         self.stopping, self.run_id = False, ""
+        self.gpus_lacking = 0  # of the first ready node that must wait for some
         self._stale = planner.stale(self.known)
 
     @property
@@ -67,6 +68,7 @@ class Engine:
         ready, running, hardware = self.ready(), self.running, self.planner.hardware
         cpus = hardware.worker_cpus - sum(work.needs.cpus for work in running)
         gpus = hardware.gpus - sum(work.needs.gpus for work in running)
+        self.gpus_lacking = next((w.needs.gpus for w in ready if w.needs.gpus > gpus), 0)
         for work in ready:
             assert work.planned is not None
             folder = work.planned.job.folder

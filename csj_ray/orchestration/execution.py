@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
-from csj_ray.errors import UserError
 from csj_ray.nodes.job import Job, Metrics
 from csj_ray.nodes.kinds import find_kind
+from csj_ray.orchestration.failures import explain, without_escapes
 from csj_ray.orchestration.resources import Needs
 from csj_ray.parallel import Mapper
 from csj_ray.storage import Location
@@ -57,15 +57,19 @@ def execute(
     return Outcome(metrics, worker.undecodable, time.perf_counter() - start)
 
 
-def guarded(job: Job, attempt: Callable[[], Outcome]) -> Outcome:
+def guarded(job: Job, attempt: Callable[[], Outcome], place: str = "") -> Outcome:
     """Turns whatever goes wrong into an outcome, and puts the traceback in the node's log."""
     try:
         return attempt()
     except Interrupted:
         return Outcome(interrupted=True)
     except Exception as error:
-        append_to_log(job.folder, traceback.format_exc())
-        cause = str(error).strip().partition("\n")[0]
-        if not isinstance(error, UserError | OSError):
-            cause = f"{type(error).__name__}: {cause}"
-        return Outcome(error=cause, may_retry=not isinstance(error, UserError))
+        append_to_log(job.folder, without_escapes(traceback.format_exc()))
+        failure = explain(error, memory_setting(job), place)
+        return Outcome(error=failure.message, may_retry=failure.may_retry)
+
+
+def memory_setting(job: Job) -> str:
+    """The setting to lower when a GPU's memory runs out."""
+    kind = find_kind(job.kind)
+    return f"{kind.section}.micro_batch" if kind.schedule(job.config) else "clip.size"

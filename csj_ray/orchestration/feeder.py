@@ -24,6 +24,8 @@ import ray
 
 from csj_ray.allocator import keep_freed_memory
 from csj_ray.orchestration.blocks import ticket_of, to_block
+from csj_ray.orchestration.failures import one_line
+from csj_ray.orchestration.ray_private import without_backpressure
 
 # Ray Data keeps some statistics of every block until its dataset ends, so a long run has a few.
 BLOCKS_IN_A_DATASET = 20_000
@@ -119,7 +121,7 @@ class Feeder:
             if request.attempts < MOST_ATTEMPTS:
                 self._waiting.put_nowait(request)
             else:
-                cause = str(error).strip().rpartition("\n")[2]
+                cause = one_line(error)
                 lost = ConnectionError(f"Decoding failed {MOST_ATTEMPTS} times in a row: {cause}")
                 request.answer.set_result([ray.put(to_block(request.ticket, (None, lost)))])
 
@@ -144,9 +146,8 @@ def _decoding(feeder: Any, dataset: int, decoders: int) -> Any:
     context.memory_usage_poll_interval_s = None
     context.scheduling_strategy = "DEFAULT"  # on the readers' machine first, and then on others
     context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(cpu=decoders)
-    context.set_config("backpressure_policies.enabled", [])
     # Ray would run a lost decoder again and drop its first blocks, as if they were the old ones.
-    options = {"max_retries": 0, "_generator_backpressure_num_objects": -1}
+    options = {"max_retries": 0, **without_backpressure(context)}
     source = Decoders()  # type: ignore[no-untyped-call]
     return ray.data.read_datasource(source, override_num_blocks=decoders, ray_remote_args=options)
 

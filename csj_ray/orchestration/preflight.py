@@ -1,7 +1,9 @@
-"""Looks at every machine of a cluster before any GPU is held."""
+"""Checks each machine of a cluster: at the start, and any other as it joins."""
 
+import socket
 import uuid
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +11,15 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from csj_ray.errors import UserError
-from csj_ray.orchestration.resources import Hardware
+from csj_ray.orchestration.failures import one_line
+from csj_ray.orchestration.inspection import Findings, inspect
+from csj_ray.orchestration.resources import Hardware, Wish
 from csj_ray.orchestration.versions import package_versions
 from csj_ray.storage import Location
 
-GPUS_WITHOUT_BF16 = {"K80", "M60", "P4", "P40", "P100", "T4", "V100"}  # as Ray names them
-LARGEST = 100_000  # stands for an autoscaler without a limit
 TIMEOUT = 600  # seconds; a machine may first have to install the runtime environment
+
+Machine = dict[str, Any]  # as `ray.nodes` gives it
 
 
 def check_lasting(setting: str, folder: Location) -> None:
@@ -26,88 +30,87 @@ def check_lasting(setting: str, folder: Location) -> None:
         )
 
 
-def survey(readable: Sequence[Location], writable: dict[str, Location]) -> Hardware:
-    """Checks that all machines see the same files and versions, and says what they have."""
-    token = uuid.uuid4().hex
-    markers = {setting: folder / f".preflight-{token}" for setting, folder in writable.items()}
-    machines = [node for node in ray.nodes() if node["Alive"]]
-    try:
-        for marker in markers.values():
-            (marker / "driver").write_bytes(b"")
-        inspect = ray.remote(num_cpus=0)(_inspect)
-        asked = [
-            inspect.options(
-                scheduling_strategy=NodeAffinitySchedulingStrategy(machine["NodeID"], soft=False)
-            ).remote(readable, markers)
-            for machine in machines
-        ]
-        findings = [_answer(machine, reply) for machine, reply in zip(machines, asked, strict=True)]
-    finally:
-        for marker in markers.values():
-            marker.delete()
-
-    there = capacity()
-    if not there.get("CPU"):
-        raise UserError("The cluster has no CPUs to decode on; add a worker node.")
-    old_gpus = {name.removeprefix("accelerator_type:") for name in there} & GPUS_WITHOUT_BF16
-    return Hardware("cluster", there["CPU"], there.get("GPU", 0), all(findings), not old_gpus)
+def machines() -> dict[str, Machine]:
+    return {node["NodeID"]: node for node in ray.nodes() if node["Alive"]}
 
 
-def capacity() -> dict[str, int]:
-    """The cluster's resources, counting what its autoscaler may bring."""
-    most = ray._private.state.state.get_max_resources_from_cluster_config() or {}
-    now = ray.cluster_resources()
-    return {
-        name: min(int(max(now.get(name, 0), most.get(name, 0))), LARGEST) for name in (*now, *most)
-    }
+def name_of(machine: Machine) -> str:
+    return f"{machine['NodeManagerHostname']} ({machine['NodeManagerAddress']})"
 
 
-def _answer(machine: dict[str, Any], reply: Any) -> bool:
-    name = f"The machine {machine['NodeManagerHostname']} ({machine['NodeManagerAddress']})"
-    try:
-        fault, versions, has_bf16 = ray.get(reply, timeout=TIMEOUT)
-    except ray.exceptions.RayError as error:
-        raise UserError(
-            f"{name} cannot run csj-ray: {str(error).strip().splitlines()[-1]}"
-        ) from error
-    if fault:
-        raise UserError(f"{name} {fault}")
-    for package, ours in package_versions().items():
-        # A CPU machine may have another build of the same torch.
-        if versions[package].partition("+")[0] != ours.partition("+")[0]:
-            raise UserError(
-                f"{name} has {package} {versions[package]}, but the driver has {ours}; "
-                "use one image everywhere."
-            )
-    return bool(has_bf16)
+def this_machine_name() -> str:
+    return f"{socket.gethostname()} ({ray.util.get_node_ip_address()})"
 
 
-def _inspect(
-    readable: Sequence[Location], markers: dict[str, Location]
-) -> tuple[str | None, dict[str, str], bool]:
-    from csj_ray.training.device import cpu_has_bf16
+@dataclass
+class Preflight:
+    readable: Sequence[Location]
+    writable: dict[str, Location]  # by setting
+    wishes: Sequence[Wish]
+    _found: dict[str, Findings] = field(default_factory=dict)  # by machine
+    _gpu_bf16: bool | None = None  # as the first GPUs decided it for the run
 
-    return _fault(readable, markers), package_versions(), cpu_has_bf16()
+    def check(self) -> None:
+        """Of the machines that are new."""
+        if new := [each for identity, each in machines().items() if identity not in self._found]:
+            self._check(new)
 
+    def survey(self) -> Hardware:
+        """Checks, and says what the machines offer now."""
+        self.check()
+        alive = machines()
+        known = [(m["Resources"], self._found[i]) for i, m in alive.items() if i in self._found]
+        with_gpus = [found.gpu_bf16 for resources, found in known if self._gpus(resources)]
+        if self._gpu_bf16 is None and with_gpus:
+            self._gpu_bf16 = all(with_gpus)
+        return Hardware(
+            "cluster",
+            int(sum(resources.get("CPU", 0) for resources, _ in known)),
+            sum(self._gpus(resources) for resources, _ in known),
+            all(found.cpu_bf16 for resources, found in known if resources.get("CPU")),
+            bool(self._gpu_bf16),
+        )
 
-def _fault(readable: Sequence[Location], markers: dict[str, Location]) -> str | None:
-    for place in readable:
+    def _gpus(self, resources: dict[str, float]) -> int:
+        is_wanted = any(wish.device != "cpu" for wish in self.wishes)
+        return int(resources.get("GPU", 0)) if is_wanted else 0
+
+    def _check(self, new: list[Machine]) -> None:
+        token = uuid.uuid4().hex
+        markers = {name: folder / f".preflight-{token}" for name, folder in self.writable.items()}
+        # Its process ends with it, or it would keep some of the GPU's memory.
+        task = ray.remote(num_cpus=0, max_calls=1)(inspect)
         try:
-            while place.is_dir() and (inside := [c for c in place.children() if c.name[0] != "."]):
-                place = inside[0]
-            if not place.is_dir():
-                with place.open() as file:
-                    file.read(1)
-        except OSError:
-            return f"cannot read {place}; mount it on every machine, or use a URI."
-    for setting, marker in markers.items():
+            for marker in markers.values():
+                (marker / "driver").write_bytes(b"")
+            asked = [
+                task.options(
+                    scheduling_strategy=NodeAffinitySchedulingStrategy(each["NodeID"], soft=False)
+                ).remote(self.readable, markers, self._gpus(each["Resources"]))
+                for each in new
+            ]
+            for machine, reply in zip(new, asked, strict=True):
+                if fault := self._judge(machine, reply):
+                    raise UserError(f"The machine {name_of(machine)} {fault}")
+        finally:
+            for marker in markers.values():
+                marker.delete()
+
+    def _judge(self, machine: Machine, reply: Any) -> str | None:
         try:
-            if not (marker / "driver").exists():
-                return (
-                    f"does not share {setting}={marker.parent} with the driver; "
-                    "use shared storage or a URI."
-                )
-            (marker / uuid.uuid4().hex).write_bytes(b"")
-        except OSError as error:
-            return f"cannot write to {setting}={marker.parent}: {error}"
-    return None
+            found: Findings = ray.get(reply, timeout=TIMEOUT)
+        except ray.exceptions.RayError as error:
+            has_left = machine["NodeID"] not in machines()
+            return None if has_left else f"cannot run csj-ray: {one_line(error)}"
+        if found.fault:
+            return found.fault
+        for package, ours in package_versions().items():
+            # A CPU machine may have another build of the same torch.
+            if (theirs := found.versions[package]).partition("+")[0] != ours.partition("+")[0]:
+                return f"has {package} {theirs}, but the driver has {ours}; use one image for all."
+        wanted = {wish.precision for wish in self.wishes if wish.device != "cpu"}
+        needs_bf16 = "bf16" in wanted or ("auto" in wanted and self._gpu_bf16)
+        if needs_bf16 and self._gpus(machine["Resources"]) and not found.gpu_bf16:
+            return "has GPUs without bf16, in which this run trains; set compute.precision=fp32."
+        self._found[machine["NodeID"]] = found
+        return None

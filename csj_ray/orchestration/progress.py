@@ -11,10 +11,10 @@ from tqdm import tqdm
 
 from csj_ray.orchestration.engine import Engine
 from csj_ray.orchestration.work import Work
-from csj_ray.training.journal import read_progress
+from csj_ray.training.journal import read_progress, seconds_between
 
 LINE_EVERY = 30  # seconds, when the bar goes to a log and not to a terminal
-RECORD_EVERY = 5  # seconds
+RECORD_EVERY = 10  # looks at the nodes
 
 
 def say(text: str) -> None:
@@ -48,7 +48,8 @@ class Progress:
         ) as bar:
             start = recorded = printed = time.monotonic()
             shown, origin = None, None
-            while not self._ended.wait(0.5):
+            pause = seconds_between(self.engine.planner.store.output) / 2
+            while not self._ended.wait(pause):
                 now, (share, doing, is_training) = time.monotonic(), self._survey()
                 # Time is measured from the first step seen, so neither start-up nor a resumed
                 # node's earlier steps bend the estimate.
@@ -65,7 +66,7 @@ class Progress:
                 if not is_terminal and now - printed > LINE_EVERY:
                     say(tqdm.format_meter(share, 1, now - start, prefix=text, bar_format=layout))
                     printed = now
-                if now - recorded > RECORD_EVERY:
+                if now - recorded > RECORD_EVERY * pause:
                     with suppress(OSError):  # the last record, after the run, reports it
                         self.record()
                     recorded = now

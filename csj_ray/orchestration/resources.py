@@ -45,6 +45,16 @@ class Needs:
         return self.workers if self.device == "cuda" else 0
 
 
+@dataclass(frozen=True, order=True)
+class Wish:
+    """What a node's settings ask for, before the hardware is known."""
+
+    workers: int
+    setting: str  # that names the workers
+    device: str
+    precision: str
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -66,6 +76,11 @@ def workers_of(kind: Kind, config: Config) -> int:
     if named or schedule is None:
         return int(named or most)
     return max(n for n in range(1, most + 1) if schedule.batch // schedule.micro_batch % n == 0)
+
+
+def wish_of(kind: Kind, config: Config) -> Wish:
+    compute, setting = config.compute, f"{kind.section}.workers" if kind.section else "workers"
+    return Wish(workers_of(kind, config), setting, compute.device, compute.precision)
 
 
 def device_and_precision(config: Config, hardware: Hardware) -> tuple[str, str]:

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import tempfile
 import threading
 import time
 import uuid
@@ -22,7 +21,7 @@ from csj_ray.orchestration.execution import execute, guarded
 from csj_ray.orchestration.node import Node
 from csj_ray.orchestration.planner import Planner
 from csj_ray.orchestration.progress import Progress, say
-from csj_ray.orchestration.resources import Hardware, this_machine
+from csj_ray.orchestration.resources import Hardware, Wish, this_machine, wish_of
 from csj_ray.orchestration.session import Session
 from csj_ray.orchestration.store import Store
 from csj_ray.reporting.records import RESULTS_FILE, RUNS, Record
@@ -52,7 +51,9 @@ def check_output(output: Location) -> None:
 def run_recipe(recipe: Recipe, nodes: list[Node], session: Session) -> Record:
     with closing(session):
         output, cache_dir = folders(recipe, session.runtime)
-        hardware = check_machines(session, inputs_of(nodes), output=output, cache_dir=cache_dir)
+        hardware = check_machines(
+            session, inputs_of(nodes), wishes_of(nodes), output=output, cache_dir=cache_dir
+        )
         planner = Planner(nodes, Store(output), cache_dir, hardware, session.map)
         planner.check_needs(nodes)  # before a long scan
         run_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S.%f}-{uuid.uuid4().hex[:4]}"
@@ -76,7 +77,7 @@ def run_recipe(recipe: Recipe, nodes: list[Node], session: Session) -> Record:
         record()  # an output that cannot be written shows now
         try:
             if engine.ready():
-                _execute(engine, session, scratch, Progress(engine, record))
+                _execute(engine, session, Progress(engine, record))
         finally:
             for work in engine.works.values():
                 if not work.is_finished:
@@ -98,23 +99,32 @@ def inputs_of(nodes: list[Node]) -> set[str]:
     return files | {data.root for data in datasets if data and data.root}
 
 
-def check_machines(session: Session, inputs: set[str], **writable: Location) -> Hardware:
-    """Checks that every machine has the inputs and the folders, and says what they offer."""
+def wishes_of(nodes: list[Node]) -> set[Wish]:
+    return {wish_of(node.kind, node.config) for node in nodes if node.kind.device}
+
+
+def check_machines(
+    session: Session, inputs: set[str], wishes: set[Wish], **writable: Location
+) -> Hardware:
+    """Brings the machines, checks that each has the inputs and the folders, and says what they offer."""
     readable = [Location.of(place) for place in sorted(inputs)]
     for place in readable:
         if not place.exists():
             raise UserError(f"There is no folder {place}; check the dataset's root.")
     if session.runtime != "cluster":
         return this_machine(session.runtime)
-    from csj_ray.orchestration.preflight import check_lasting, survey
+    from csj_ray.orchestration.preflight import Preflight, check_lasting
 
     for setting, folder in writable.items():
         check_lasting(setting, folder)
     session.start()
-    return survey(readable, writable)
+    session.preflight = Preflight(readable, writable, list(wishes))
+    session.preflight.check()  # before any more are paid for
+    session.autoscaler.gather(list(wishes))
+    return session.preflight.survey()
 
 
-def _execute(engine: Engine, session: Session, scratch: Location, progress: Progress) -> None:
+def _execute(engine: Engine, session: Session, progress: Progress) -> None:
     with ExitStack() as stack:
         if session.runtime != "debug":
             session.start()  # first, since Ray sets a signal handler of its own
@@ -125,9 +135,7 @@ def _execute(engine: Engine, session: Session, scratch: Location, progress: Prog
         else:
             from csj_ray.orchestration.tuner import run_with_tune
 
-            if session.runtime == "local":
-                scratch = Location.of(stack.enter_context(tempfile.TemporaryDirectory()))
-            run_with_tune(engine, scratch)
+            run_with_tune(engine, session)
 
 
 def _run_in_order(engine: Engine) -> None:

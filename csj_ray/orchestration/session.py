@@ -6,12 +6,19 @@ import secrets
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any
-from unittest import mock
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
+from tqdm import tqdm
+
+from csj_ray.config.schema import RunConfig
 from csj_ray.errors import UserError
 from csj_ray.orchestration.resources import usable_cores
 from csj_ray.parallel import Item, Mapper, Result, map_on_cores, sharing_after
+
+if TYPE_CHECKING:
+    from csj_ray.orchestration.autoscaling import Autoscaler
+    from csj_ray.orchestration.preflight import Preflight
 
 SECONDS_BEFORE_RAY = 2  # of a job in this process, before a cluster is given the rest
 
@@ -20,6 +27,7 @@ QUIET = {
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
     "RAY_SCHEDULER_EVENTS": "0",
+    "RAY_TRAIN_V2_ENABLED": "1",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
@@ -57,12 +65,27 @@ def local_environment() -> dict[str, str]:
 
 
 class Session:
-    def __init__(self, runtime: str) -> None:
-        self.runtime = resolve_runtime(runtime)
+    def __init__(
+        self, runtime: str, wait_for_machines: float = RunConfig.wait_for_machines
+    ) -> None:
+        self.runtime, self.wait_for_machines = resolve_runtime(runtime), wait_for_machines
+        self.preflight: Preflight | None = None  # on a cluster, once its machines are checked
         self._started = False
         os.environ.update(QUIET)
         if self.runtime == "local" and "ray" not in sys.modules:
             os.environ.update(local_environment())
+
+    @cached_property
+    def autoscaler(self) -> "Autoscaler":
+        from csj_ray.orchestration.autoscaling import Autoscaler
+
+        return Autoscaler(self.wait_for_machines, partial(tqdm.write, file=sys.stderr))
+
+    @property
+    def patience(self) -> float:
+        """Seconds for which decoding waits for a CPU. Where none can come, sharing anew is best."""
+        can_grow = self.runtime == "cluster" and self.autoscaler.exists
+        return self.wait_for_machines if can_grow else 0
 
     def start(self) -> None:
         import ray
@@ -100,7 +123,8 @@ class Session:
         self.start()
         from csj_ray.orchestration.streams import RayMapper, cluster_cpus
 
-        with closing(RayMapper(max(cluster_cpus(), 1))) as mapper:
+        self.autoscaler.gather([])
+        with closing(RayMapper(cluster_cpus(), patience=self.patience)) as mapper:
             yield from mapper(function, items)
 
 
@@ -114,15 +138,11 @@ def cpu_workers(runtime: str = "auto") -> Iterator[Mapper]:
 
 
 def _start_local(options: dict[str, Any]) -> None:
-    import ray
-    from ray._private import node, ray_constants
+    from csj_ray.orchestration import ray_private
 
-    if ray_constants.ENABLE_RAY_CLUSTER:
+    if ray_private.listens_beyond_this_machine():
         raise UserError(
             "Ray was imported before csj-ray could keep it to this machine; import it later, or "
             "start it yourself and use runtime=cluster."
         )
-    # Even with the dashboard and usage statistics off, Ray's API server asks cloud metadata
-    # addresses where it is. Ray has no setting against that, and a local run needs no such server.
-    with mock.patch.object(node.Node, "start_api_server"):
-        ray.init("local", num_cpus=2 * usable_cores(), include_dashboard=False, **options)
+    ray_private.init_without_servers(num_cpus=2 * usable_cores(), **options)

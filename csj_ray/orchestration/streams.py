@@ -16,7 +16,7 @@ from csj_ray.orchestration.blocks import from_block
 from csj_ray.orchestration.feeder import Feeder
 from csj_ray.parallel import Item, Result
 
-PATIENCE = 20  # seconds without an answer, after which we look for the cause
+LOOK_AFTER = 20  # seconds without an answer, after which we look for the cause
 # Ray Data may sit on a block for 0.1 s, in which a GPU gets through some 300 MB of clips.
 BYTES_AHEAD, MOST_AHEAD = 400_000_000, 24
 
@@ -30,6 +30,7 @@ class RayMapper:
     decoders: int  # of this worker
     neighbours: int = 1  # workers on this machine, which pool their decoders
     group: str | None = None  # by which they find one another
+    patience: float = 0  # seconds for which to wait for a machine with a free CPU
 
     def __call__(
         self, function: Callable[[Item], Result], items: Iterable[Item], /
@@ -44,7 +45,7 @@ class RayMapper:
                 requests.append((request(), request))
             if not requests:
                 return
-            block = _block(*requests.popleft())
+            block = _block(*requests.popleft(), self.patience)
             ahead = max(min(BYTES_AHEAD // block.get_total_buffer_size(), MOST_AHEAD), least)
             result, error = from_block(block)
             if error:
@@ -85,22 +86,25 @@ def _feeders_of(machine: str) -> dict[str | None, Any]:
     return {}
 
 
-def _block(answer: Any, ask_again: Callable[[], Any]) -> pa.Table:
+def _block(answer: Any, ask_again: Callable[[], Any], patience: float) -> pa.Table:
     try:
-        return ray.get(_wait_for(answer)[0])
+        return ray.get(_wait_for(answer, patience)[0])
     except ray.exceptions.ObjectLostError:  # with its decoder's machine, or with the feeder
-        return ray.get(_wait_for(ask_again())[0])
+        return ray.get(_wait_for(ask_again(), patience)[0])
 
 
-def _wait_for(answer: Any) -> Any:
+def _wait_for(answer: Any, patience: float) -> Any:
     """Ray Data would wait for ever, if the machines with CPUs to spare had been lost."""
+    starved = 0
     while True:
         try:
-            return ray.get(answer, timeout=PATIENCE)
+            return ray.get(answer, timeout=LOOK_AFTER)
         except ray.exceptions.GetTimeoutError:
             groups = ray.util.placement_group_table().values()
             bundles = [b for g in groups if g["state"] == "CREATED" for b in g["bundles"].values()]
-            if cluster_cpus() - sum(bundle.get("CPU", 0) for bundle in bundles) < 1:
+            has_room = cluster_cpus() - sum(bundle.get("CPU", 0) for bundle in bundles) >= 1
+            starved = 0 if has_room else starved + LOOK_AFTER
+            if starved > patience:  # meanwhile the waiting decoders ask the autoscaler for CPUs
                 raise ConnectionError(
-                    "Workers hold every CPU of the cluster, so none is left to decode."
+                    f"For {starved} s, the cluster has had no free CPU to decode on."
                 ) from None

@@ -2,73 +2,121 @@
 
 import os
 import tempfile
+import traceback
 import uuid
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import ray
 import ray.train
-from ray.train.torch import get_device
-from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
-from ray.train.v2.torch.torch_trainer import TorchTrainer
+from ray.train.collective import broadcast_from_rank_zero
+from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from torch import distributed
 
-from csj_ray.errors import UserError
-from csj_ray.orchestration.execution import Assignment, Outcome, execute
+from csj_ray.orchestration import rendezvous
+from csj_ray.orchestration.execution import Assignment, Outcome, execute, memory_setting
+from csj_ray.orchestration.failures import Failure, explain, one_line
+from csj_ray.orchestration.preflight import machines, name_of, this_machine_name
+from csj_ray.orchestration.ray_private import raised_by_worker
 from csj_ray.orchestration.reservations import record_reservation
 from csj_ray.orchestration.resources import worker_resources
 from csj_ray.orchestration.streams import RayMapper
-from csj_ray.orchestration.trainer_backend import Meeting
-from csj_ray.storage import Location
 from csj_ray.training.journal import Interrupted
 
 # Ray Train looks at its workers every 2 s unless told otherwise, and that delays every finish.
 _BRISK = {"RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5"}
+train: Any = ray.train  # its names are typed as the first Ray Train's
 
 
-def fit(assignment: Assignment, data: Any, storage: Location, is_local: bool) -> Outcome:
+class _JoiningThemselves(TorchConfig):
+    """Ray's own start would wait half an hour for a blocked port, and then name no machine."""
+
+    @property
+    def backend_cls(self) -> Any:
+        class Backend(TorchConfig().backend_cls):  # type: ignore[misc]
+            def on_start(self, *_: object) -> None:
+                pass
+
+        return Backend
+
+
+def fit(assignment: Assignment, data: Any, is_local: bool, patience: float) -> Outcome:
     """`data` is a reference to the job's data. The engine retries, so Ray Train does not."""
     needs = assignment.needs
-    backend = "nccl" if needs.gpus else "gloo"
     os.environ.update(_BRISK)
-    with tempfile.TemporaryDirectory() as folder:
-        trainer = TorchTrainer(
+    with tempfile.TemporaryDirectory() as folder:  # we report nothing, so no other machine needs it
+        store_file = f"{folder}/store" if is_local else None
+        trainer = cast(Any, TorchTrainer)(
             _work,
-            train_loop_config={"assignment": assignment, "data": data, "storage": storage},
-            torch_config=Meeting(backend, file=f"{folder}/store" if is_local else None),
-            scaling_config=ScalingConfig(
+            train_loop_config={"arguments": (assignment, data, store_file, patience)},
+            torch_config=_JoiningThemselves(),
+            scaling_config=train.ScalingConfig(
                 num_workers=needs.workers,
                 use_gpu=bool(needs.gpus),
                 resources_per_worker=worker_resources(needs),
             ),
-            run_config=RunConfig(
+            run_config=train.RunConfig(
                 name=uuid.uuid4().hex,
-                storage_path=storage.path,
-                storage_filesystem=storage.filesystem,
-                failure_config=FailureConfig(max_failures=0, controller_failure_limit=10),
+                storage_path=folder,
+                failure_config=train.FailureConfig(max_failures=0, controller_failure_limit=10),
             ),
         )
         try:
-            result: Any = trainer.fit()
-        except ray.train.WorkerGroupError as error:
-            for failure in error.worker_failures.values():
-                cause = getattr(failure, "_base_exc", failure)
-                if isinstance(cause, Interrupted | UserError | OSError):
-                    raise cause from error
-            raise ConnectionError(f"A training worker was lost: {_last_line(error)}") from error
-    return cast(Outcome, result.return_value)
+            return cast(Outcome, trainer.fit().return_value)
+        except train.WorkerGroupError as error:
+            raise _first_cause(error) from None
+        except train.ControllerError as error:
+            cause = one_line(error.controller_failure)
+            raise Failure(f"The workers could not be started: {cause}", True) from error
+
+
+def _first_cause(error: Any) -> BaseException:
+    """When one worker fails or is lost, the others fail for want of it."""
+    raised = {rank: raised_by_worker(each) for rank, each in sorted(error.worker_failures.items())}
+    for rank, each in raised.items():
+        if not isinstance(each, Failure | Interrupted):
+            cause = one_line(getattr(each, "health_check_failure", each))
+            return Failure(f"Worker {rank} was lost: {cause}", True, str(each))
+    lost = Failure(one_line(error), True)
+    return min(raised.values(), key=lambda each: getattr(each, "may_retry", False), default=lost)
 
 
 def _work(config: dict[str, Any]) -> Outcome:
-    assignment: Assignment = config["assignment"]
-    assignment = replace(assignment, job=replace(assignment.job, data=ray.get(config["data"])))
-    context = ray.train.get_context()
-    neighbours, rank = context.get_local_world_size(), context.get_world_rank()
-    mapper = RayMapper(assignment.needs.decoders, neighbours, context.get_experiment_name())
-    if rank == 0:
-        record_reservation(assignment.job, config["storage"])
-    return execute(assignment, mapper, rank, get_device(), distributed.new_group(backend="gloo"))
+    assignment, data, store_file, patience = config["arguments"]
+    context = train.get_context()
+    rank, job = context.get_world_rank(), assignment.job
+    try:
+        if rank == 0:
+            record_reservation(assignment)
+        device = get_device()
+        peers = rendezvous.join(
+            _store(store_file, rank), rank, context.get_world_size(), device, _machine_names()
+        )
+        neighbours, group = context.get_local_world_size(), context.get_experiment_name()
+        mapper = RayMapper(assignment.needs.decoders, neighbours, group, patience)
+        whole = replace(assignment, job=replace(job, data=ray.get(data)))
+        return execute(whole, mapper, rank, device, peers)
+    except Interrupted:
+        raise
+    except Exception as error:
+        found = explain(error, memory_setting(job), f"Worker {rank} on {this_machine_name()}")
+        raise Failure(found.message, found.may_retry, traceback.format_exc()) from None
 
 
-def _last_line(error: Exception) -> str:
-    return str(error).strip().splitlines()[-1][:300]
+def _store(file: str | None, rank: int) -> Callable[[], distributed.Store]:
+    """On one machine they meet through a file, since the TCP store listens on every interface."""
+    address = ray.util.get_node_ip_address()
+    rendezvous.use_interface_of(address)
+    if file:
+        return partial(distributed.FileStore, file, train.get_context().get_world_size())
+    server = None if rank else distributed.TCPStore(address, 0, None, True, wait_for_workers=False)
+    address, port = broadcast_from_rank_zero(server and (address, server.port))  # type: ignore[misc]
+    return lambda: server or distributed.TCPStore(address, port)
+
+
+def _machine_names() -> list[str]:
+    group = ray.util.placement_group_table(ray.util.get_current_placement_group())
+    alive = machines()
+    return sorted({name_of(alive[i]) for i in group["bundles_to_node_id"].values() if i in alive})

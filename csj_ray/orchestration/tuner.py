@@ -2,6 +2,8 @@
 
 import logging
 import pickle
+import tempfile
+import time
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -10,25 +12,33 @@ import ray
 from ray import tune
 from ray.tune.search import Searcher
 
+from csj_ray.errors import UserError
+from csj_ray.orchestration.autoscaling import Demand
 from csj_ray.orchestration.engine import Engine
 from csj_ray.orchestration.execution import Assignment, Outcome, execute, guarded
-from csj_ray.orchestration.preflight import capacity
+from csj_ray.orchestration.preflight import this_machine_name
 from csj_ray.orchestration.reservations import release_reservation
 from csj_ray.orchestration.resources import Needs, worker_resources
+from csj_ray.orchestration.session import Session
 from csj_ray.orchestration.streams import RayMapper
 from csj_ray.orchestration.work import Work
-from csj_ray.storage import Location
+
+SURVEY_EVERY = 3  # seconds
 
 
 class GraphSearcher(Searcher):
-    def __init__(self, engine: Engine, storage: Location) -> None:
+    def __init__(self, engine: Engine, session: Session) -> None:
         super().__init__()
-        self.engine, self.storage = engine, storage
+        self.engine, self.session = engine, session
+        self.refusal: UserError | None = None  # of a machine that joined, which ends the run
         self._works: dict[str, Work] = {}
+        self._surveyed = time.monotonic()
 
     def suggest(self, trial_id: str) -> Any:
+        if time.monotonic() - self._surveyed > SURVEY_EVERY:
+            self._survey()
         work = self.engine.next_work()
-        if work is None:
+        if work is None or not self._has_machines(work):
             return Searcher.FINISHED if self.engine.is_over else None
         self._works[trial_id] = work
         assignment = self.engine.assignment(work)
@@ -41,13 +51,10 @@ class GraphSearcher(Searcher):
     ) -> None:
         lost = Outcome(error="The process that ran it was lost, perhaps with its machine.")
         outcome = lost if error or not result else pickle.loads(result["outcome"])
-        work, planner = self._works.pop(trial_id), self.engine.planner
+        work = self._works.pop(trial_id)
         if outcome.error:
-            release_reservation(self.engine.assignment(work).job, self.storage)
-        if outcome.error and planner.hardware.runtime == "cluster":
-            # A machine may be gone. Lost GPUs are waited for, but CPUs are shared out anew.
-            cores = capacity().get("CPU") or planner.hardware.cores
-            planner.hardware = replace(planner.hardware, cores=cores)
+            release_reservation(self.engine.assignment(work))
+            self._survey()
         self.engine.finish(work, outcome)
 
     def save(self, checkpoint_path: str) -> None:
@@ -56,25 +63,54 @@ class GraphSearcher(Searcher):
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its searcher for a restore that we never ask for
 
+    def _survey(self) -> None:
+        """CPUs are shared out anew as machines come and go. Lost GPUs are waited for."""
+        engine, before = self.engine, self.engine.planner.hardware
+        if self.session.preflight and not engine.stopping:
+            try:
+                now = self.session.preflight.survey()
+            except UserError as error:
+                self.refusal = error
+                engine.stop()
+                return
+            gpus = max(now.gpus, before.gpus) if before.gpus else 0  # the device is in the keys
+            engine.planner.hardware = replace(before, cores=now.cores or before.cores, gpus=gpus)
+            self.session.autoscaler.ask_ahead(engine.gpus_lacking)
+        self._surveyed = time.monotonic()
 
-def run_with_tune(engine: Engine, storage: Location) -> None:
-    """`storage` is for Ray's own bookkeeping. On a cluster, every machine must reach it."""
+    def _has_machines(self, work: Work) -> bool:
+        """Waits for any that have left. If they stay away, the node fails."""
+        assert work.planned is not None
+        engine, needs = self.engine, work.needs
+        if not self.session.preflight:
+            return True
+        self.session.autoscaler.ask_ahead(0)
+        try:
+            self.session.autoscaler.regain(Demand(1, needs.gpus), lambda: engine.stopping)
+        except UserError as error:
+            engine.finish(work, Outcome(error=str(error), may_retry=False))
+            return False
+        self._survey()
+        if engine.stopping or engine.planner.needs(work.node, work.planned.job.config) != needs:
+            engine.finish(work, Outcome(interrupted=True))  # it waits again, with its new share
+            return False
+        return True
+
+
+def run_with_tune(engine: Engine, session: Session) -> None:
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     data = {id(opened): ray.put(opened) for opened in (None, *engine.planner.datasets.values())}
-    is_local = engine.planner.hardware.runtime == "local"
-    trial = tune.with_parameters(_trial, data=data, storage=storage, is_local=is_local)
-    tune.Tuner(
-        tune.with_resources(trial, _resources),
-        tune_config=tune.TuneConfig(
-            search_alg=GraphSearcher(engine, storage), num_samples=-1, reuse_actors=True
-        ),
-        run_config=tune.RunConfig(
-            name="graph",
-            storage_path=storage.path,
-            storage_filesystem=storage.filesystem,
-            verbose=0,
-        ),
-    ).fit()
+    is_local, searcher = session.runtime == "local", GraphSearcher(engine, session)
+    trial = tune.with_parameters(_trial, data=data, is_local=is_local, patience=session.patience)
+    # Trials save nothing through Tune, so its own files need not be shared.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        tune.Tuner(
+            tune.with_resources(trial, _resources),
+            tune_config=tune.TuneConfig(search_alg=searcher, num_samples=-1, reuse_actors=True),
+            run_config=tune.RunConfig(name="graph", storage_path=folder, verbose=0),
+        ).fit()
+    if searcher.refusal:
+        raise searcher.refusal
 
 
 def _resources(config: dict[str, Any]) -> tune.PlacementGroupFactory:
@@ -89,7 +125,7 @@ def _resources(config: dict[str, Any]) -> tune.PlacementGroupFactory:
 
 
 def _trial(
-    config: dict[str, Any], data: dict[int, Any], storage: Location, is_local: bool
+    config: dict[str, Any], data: dict[int, Any], is_local: bool, patience: float
 ) -> dict[str, bytes]:
     assignment: Assignment = pickle.loads(config["assignment"])
     reference = data[config["data"]]
@@ -98,9 +134,10 @@ def _trial(
         if assignment.needs.workers > 1:
             from csj_ray.orchestration.trainer import fit
 
-            return fit(assignment, reference, storage, is_local)
+            return fit(assignment, reference, is_local, patience)
         whole = replace(assignment, job=replace(assignment.job, data=ray.get(reference)))
-        with closing(RayMapper(assignment.needs.decoders)) as mapper:
+        with closing(RayMapper(assignment.needs.decoders, patience=patience)) as mapper:
             return execute(whole, mapper)
 
-    return {"outcome": pickle.dumps(guarded(assignment.job, attempt))}
+    place = "" if is_local else f"Worker 0 on {this_machine_name()}"
+    return {"outcome": pickle.dumps(guarded(assignment.job, attempt, place))}

@@ -10,7 +10,7 @@ from csj_ray.storage import check_format
 LEFT_OUT_FILE = "left_out.json"  # in a node's folder: all of them
 # Overrides that say where, how fast or how often to run, and leave the experiment as it is.
 HARMLESS = re.compile(
-    r"output|cache_dir|runtime|only|retries|description|scale|log_every"
+    r"output|cache_dir|runtime|only|retries|wait_for_machines|description|scale|log_every"
     r"|(compute|checkpoint|monitor|tables)\..*"
     r"|(.*\.)?(seed|root|annotations|split|max_missing|workers)"
 )

@@ -15,7 +15,7 @@ from csj_ray.parallel import Mapper
 from csj_ray.sampling.batches import Arrays, Sample, collate
 from csj_ray.sampling.footage import Footage
 from csj_ray.sampling.plan import Plan, Purpose, generator
-from csj_ray.video import BrokenVideo, Video
+from csj_ray.video import BrokenVideo, Video, fetched_ahead
 
 Places = tuple[int, range]  # a micro-batch's step, and its slots
 
@@ -76,7 +76,7 @@ def _make_all(
     """The micro-batches, and the broken videos that had to be replaced in them."""
     problems, labels, steps = list[Problem](), footage.table.labels, plan.steps
     rows = [plan.row(step, slot) for step, slots in task for slot in slots]
-    planned = zip(rows, footage.videos(rows), strict=True)
+    planned = zip(rows, fetched_ahead(footage.videos(rows)), strict=True)
 
     def sample(step: int, slot: int) -> Sample:
         (row, video), spares = next(planned), None

@@ -10,7 +10,7 @@ import numpy as np
 from csj_ray.config.network import ClipConfig
 from csj_ray.parallel import Mapper
 from csj_ray.sampling.clips import Frames, Windows, centre_crop, frame_spec
-from csj_ray.video import BrokenVideo, Video, load_frames
+from csj_ray.video import BrokenVideo, Video, fetched_ahead, load_frames
 
 WINDOWS_IN_A_PART = 32  # a longer video comes in several parts, which bounds memory
 PIXELS_IN_A_TASK = 40_000_000  # of clips, about; shared frames make the task smaller than that
@@ -65,7 +65,8 @@ def _tasks(
 
 def _load(clip: ClipConfig, centre_only: bool, task: list[_Request]) -> list[Part | Unreadable]:
     parts: list[Part | Unreadable] = []
-    for row, video, windows in task:
+    videos = fetched_ahead(video for _, video, _ in task)
+    for (row, _, windows), video in zip(task, videos, strict=True):
         indices, places = np.unique(windows, return_inverse=True)
         try:
             frames = load_frames(video, frame_spec(clip), indices)

@@ -1,5 +1,6 @@
 """How a running node talks to whoever watches it: through small files in its folder."""
 
+import threading
 import time
 from contextlib import suppress
 from typing import Any
@@ -22,6 +23,11 @@ def append_to_log(folder: Location, text: str) -> None:
         log.write_bytes(before + f"{time.strftime('%F %T')} {text}\n".encode(), durable=False)
 
 
+def seconds_between(folder: Location) -> float:
+    """Between two writes of a progress file."""
+    return 1 if folder.is_local else 5
+
+
 def read_progress(folder: Location) -> dict[str, Any]:
     """`phase`, `done`, `total`, `detail`, `notes`, `checkpoint` and `time`; or nothing yet."""
     try:
@@ -37,7 +43,7 @@ class Journal:
         self.folder, self.stop_file = folder, stop_file
         self.stop_requested = False
         self._state: dict[str, Any] = {"format_version": FORMAT_VERSION, "notes": []}
-        self._written = 0.0
+        self._written, self._writing = 0.0, threading.Lock()
 
     def note(self, text: str) -> None:
         """Tells the user, and the log."""
@@ -51,10 +57,15 @@ class Journal:
         self._write()
 
     def update(self, phase: str, done: int, total: int, detail: str = "") -> None:
-        """Cheap enough for every step: it touches storage about once a second."""
+        """Cheap enough for every step: it touches storage only now and then."""
         self._state |= {"phase": phase, "done": done, "total": total, "detail": detail}
-        if self.folder and time.monotonic() - self._written > (1 if self.folder.is_local else 5):
+        if not self.folder or time.monotonic() - self._written < seconds_between(self.folder):
+            return
+        if self.folder.is_local:
             self._write()
+        elif not self._writing.locked():  # a step never waits for an object store
+            self._written = time.monotonic()
+            threading.Thread(target=self._write, daemon=True).start()
 
     def advance(self, phase: str, done: int, total: int) -> None:
         """`update`, for work that has nothing to keep if it is asked to stop."""
@@ -65,7 +76,8 @@ class Journal:
     def _write(self) -> None:
         self._written = time.monotonic()
         if self.folder is not None:
-            with suppress(OSError):  # training goes on; a checkpoint will report lasting trouble
+            # Training goes on; a checkpoint will report lasting trouble.
+            with self._writing, suppress(OSError):
                 self.stop_requested = self.stop_file is not None and self.stop_file.exists()
                 state = {**self._state, "time": time.time()}
                 (self.folder / PROGRESS_FILE).write_json(state, durable=False)

@@ -1,11 +1,12 @@
 """Exact frames from video files, and a cache of them at training size."""
 
+from csj_ray.retries import StorageError
 from csj_ray.video.cache import CacheSummary, FrameCache
+from csj_ray.video.fetching import fetched_ahead
 from csj_ray.video.frames import iter_frames, load_frames, read_frames
 from csj_ray.video.jpeg import CACHE_FORMAT
 from csj_ray.video.parts import DamagedCache
 from csj_ray.video.probing import PROBE_VERSION, probe
-from csj_ray.video.reading import StorageError
 from csj_ray.video.records import BrokenVideo, FrameSpec, Video, VideoInfo
 from csj_ray.video.resampling import frame_count, frame_size, source_indices
 
@@ -20,6 +21,7 @@ __all__ = [
     "StorageError",
     "Video",
     "VideoInfo",
+    "fetched_ahead",
     "frame_count",
     "frame_size",
     "iter_frames",

@@ -50,9 +50,9 @@ class FrameCache:
         index = _shared_index(self.folder, self._epoch)
         places = []
         for part in split(video, self.spec):
-            if not (found := index.find(part.key)):
+            if not (found := index.find(part.key, self.folder)):
                 return Video(video.file, video.info)
-            places.append((self.folder / found[0], found[1]))
+            places.append(found)
         return Video(video.file, video.info, CachedFrames(self.spec, tuple(places)))
 
     def build(
@@ -63,7 +63,7 @@ class FrameCache:
         known_broken = index.broken()
         reused, broken, pending, todo = 0, {}, [], dict[bytes, Part]()
         for video in videos:
-            missing = [part for part in split(video, self.spec) if not index.find(part.key)]
+            missing = [part for part in split(video, self.spec) if part.key not in index]
             if not missing:
                 reused += 1
             elif reason := _first_reason(missing, known_broken):

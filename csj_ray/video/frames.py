@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from csj_ray.errors import UserError
+from csj_ray.retries import with_retries
 from csj_ray.storage import Location
 from csj_ray.video.decoding import decode
 from csj_ray.video.parts import read_cached
 from csj_ray.video.probing import probe
-from csj_ray.video.reading import patiently
 from csj_ray.video.records import FrameSpec, Integers, Pixels, Video
 from csj_ray.video.resampling import (
     Indices,
@@ -35,7 +35,7 @@ def read_frames(path: str | os.PathLike[str] | Location, indices: Indices) -> Pi
     Frame i is the i-th frame of a straight decode. Indices may come in any order, and repeat.
     """
     file, wanted = Location.of(path), as_indices(indices)
-    found = patiently(file, file.info)
+    found = with_retries(file, file.info)
     limit = int(wanted.max(initial=0)) + 1 if (found.size or 0) > LARGE_FILE_BYTES else None
     video = _probed(file, limit, (found.size, found.mtime_ns))
     info = video.info

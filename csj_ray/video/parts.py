@@ -4,19 +4,21 @@ Most videos are one part. Long ones are several, which bounds a shard and its bu
 """
 
 import hashlib
+import math
 import zlib
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
+from csj_ray.retries import with_retries
 from csj_ray.storage import Location
 from csj_ray.video import jpeg
 from csj_ray.video.decoding import decode
-from csj_ray.video.reading import patiently
-from csj_ray.video.records import FrameSpec, Integers, Pixels, Video, VideoInfo
+from csj_ray.video.fetching import fetched, kept_start, open_part
+from csj_ray.video.records import CachedPart, FrameSpec, Integers, Pixels, Video, VideoInfo
 from csj_ray.video.resampling import frame_count, frame_size, source_indices
+from csj_ray.video.shard_copies import discard_copy
 
 SHARD_PIXELS = 400_000_000  # about 120 MB
 MAX_GAP_BYTES = 1 << 20  # unwanted bytes that are quicker to read than to ask around
@@ -66,58 +68,74 @@ def encode_part(part: Part, spec: FrameSpec) -> bytes:
 
 
 def read_cached(
-    info: VideoInfo, spec: FrameSpec, places: tuple[tuple[Location, int], ...], wanted: Integers
+    info: VideoInfo, spec: FrameSpec, places: tuple[CachedPart, ...], wanted: Integers
 ) -> Pixels:
-    """Resampled frames, uint8 (N, H, W, 3), given the shard and offset of each part."""
+    """Resampled frames, uint8 (N, H, W, 3)."""
     frames = np.empty((len(wanted), *frame_size(info, spec), 3), np.uint8)
     length, numbers = _part_length(info, spec), wanted.tolist()
     by_part: dict[int, list[int]] = {}
     for slot in sorted(range(len(numbers)), key=numbers.__getitem__):
         by_part.setdefault(numbers[slot] // length, []).append(slot)
-    for part, slots in by_part.items():
-        shard, offset = places[part]
-        rows = [numbers[slot] % length for slot in slots]
-        request = partial(_fetch, shard, offset, rows)
-        try:
-            found = patiently(shard, request, (rows[-1] - rows[0]) * frames[0].size // 8)
-        except FileNotFoundError:
-            raise DamagedCache.at(shard) from None
-        if len(found) < len(slots):
-            raise DamagedCache.at(shard)
-        for slot, (picture, seal) in zip(slots, found, strict=True):
-            if not picture or _seal(picture, info, numbers[slot]) != seal:
-                raise DamagedCache.at(shard)
+    for number, slots in by_part.items():
+        part, its_frames = places[number], [numbers[slot] for slot in slots]
+        pictures = _sound_pictures(part, info, spec, its_frames)
+        if not pictures and not part.shard.is_local and discard_copy(part.shard, part.shard_bytes):
+            pictures = _sound_pictures(part, info, spec, its_frames)
+        if not pictures:
+            raise DamagedCache.at(part.shard)
+        for slot, picture in zip(slots, pictures, strict=True):
             jpeg.decompress(picture, frames[slot])
     return frames
 
 
-def _fetch(shard: Location, offset: int, rows: list[int]) -> list[tuple[memoryview, int]]:
+def _sound_pictures(
+    part: CachedPart, info: VideoInfo, spec: FrameSpec, numbers: list[int]
+) -> list[memoryview]:
+    """Of these frames, which ascend within the part; or none, if any is damaged or gone."""
+    length = _part_length(info, spec)
+    rows = [number % length for number in numbers]
+    try:
+        part = fetched(part)
+        if part.shard.is_local or part.data is not None:
+            table = None
+        else:
+            count = min(length, frame_count(info, spec) - (numbers[0] - rows[0]))
+            table = kept_start(part, count * _ROW)
+        about = (rows[-1] - rows[0]) * math.prod(frame_size(info, spec)) // 3
+        found = with_retries(part.shard, partial(_fetch, part, rows, table), about)
+    except FileNotFoundError:
+        return []
+    is_sound = len(found) == len(numbers) and all(
+        picture and _seal(picture, info, number) == seal
+        for number, (picture, seal) in zip(numbers, found, strict=True)
+    )
+    return [picture for picture, _ in found] if is_sound else []
+
+
+def _fetch(
+    part: CachedPart, rows: list[int], table: memoryview | None
+) -> list[tuple[memoryview, int]]:
     """The picture and seal of each row: for a clip, one read of the table and one of pictures."""
-    with shard.open() as file:
-        span = (rows[-1] + 1 - rows[0]) * _ROW
-        table = _read(file, offset + rows[0] * _ROW, span)
+    with open_part(part) as read:
+        first, span = rows[0] * _ROW, (rows[-1] + 1 - rows[0]) * _ROW
+        table = read(first, span) if table is None else table[first : first + span]
         if len(table) < span:
             return []
         entries = np.frombuffer(table, "<u4").reshape(-1, 3)[np.subtract(rows, rows[0])].tolist()
-        reads: list[list[list[int]]] = []
+        runs: list[list[list[int]]] = []
         begin = end = -MAX_READ_BYTES
         for entry in entries:
             if entry[0] - end > MAX_GAP_BYTES or entry[0] - begin > MAX_READ_BYTES:
-                reads.append([])
+                runs.append([])
                 begin = entry[0]
-            reads[-1].append(entry)
+            runs[-1].append(entry)
             end = entry[0] + entry[1]
         found = []
-        for read in reads:
-            begin, end = read[0][0], read[-1][0] + read[-1][1]
-            data = _read(file, offset + begin, end - begin)
-            found += [(data[at - begin : at - begin + size], seal) for at, size, seal in read]
+        for run in runs:
+            begin, end = run[0][0], run[-1][0] + run[-1][1]
+            data = read(begin, end - begin)
+            found += [(data[at - begin : at - begin + size], seal) for at, size, seal in run]
         return found
-
-
-def _read(file: pa.NativeFile, offset: int, count: int) -> memoryview:
-    count = min(count, file.size() - offset)  # a damaged table can point anywhere
-    return memoryview(file.read_at(count, offset) if count > 0 else b"")
 
 
 def _seal(picture: bytes | memoryview, info: VideoInfo, number: int) -> int:

@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -62,12 +63,20 @@ class FrameSpec:
             raise UserError(f"fps is {self.fps!r}; choose a rate above 0, up to {MAX_OUTPUT_FPS}.")
 
 
+class CachedPart(NamedTuple):
+    shard: Location
+    offset: int
+    size: int  # at most
+    shard_bytes: int
+    data: memoryview | None = None  # all of it, if it has been fetched into memory
+
+
 @dataclass(frozen=True, slots=True)
 class CachedFrames:
     """Where in a frame cache one video lies."""
 
     spec: FrameSpec
-    places: tuple[tuple[Location, int], ...]  # the shard and offset of each of its parts
+    places: tuple[CachedPart, ...]
 
 
 @dataclass(frozen=True, slots=True)

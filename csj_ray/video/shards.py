@@ -12,14 +12,16 @@ import zipfile
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pyarrow import fs
 
-from csj_ray.storage import Location, check_format
-from csj_ray.video.reading import Source, patiently
+from csj_ray.retries import with_retries
+from csj_ray.storage import LISTING_BYTES, Location, check_format
+from csj_ray.video.reading import Source
+from csj_ray.video.records import CachedPart
 
 FORMAT = 1
 INDEX = "index.npz"
@@ -49,7 +51,7 @@ def write_shard(folder: Location, parts: dict[bytes, bytes], broken: dict[bytes,
                 file.write(piece)
             file.write(_TRAILER.pack(len(contents), zlib.crc32(contents)))
 
-    patiently(shard, write, size)
+    with_retries(shard, write, size)
 
 
 def read_contents(shard: Location) -> dict[str, Any] | None:
@@ -65,7 +67,7 @@ def read_contents(shard: Location) -> dict[str, Any] | None:
             return data if data and zlib.crc32(data) == checksum else None
 
     try:
-        data = patiently(shard, read)
+        data = with_retries(shard, read)
     except FileNotFoundError:
         return None
     if data is None:
@@ -84,13 +86,30 @@ class Index:
     places: NDArray[np.uint32]  # (parts, 2): number in `shards`, and offset
     is_stored: bool = True  # whether the index file says the same
 
-    def find(self, key: bytes) -> tuple[str, int] | None:
-        """The shard's name and the offset in it."""
-        row = int(self.keys.searchsorted(key))
-        if self.keys[row : row + 1].tobytes() != key:
+    def __contains__(self, key: bytes) -> bool:
+        return self._row(key) is not None
+
+    def find(self, key: bytes, folder: Location) -> CachedPart | None:
+        if (row := self._row(key)) is None:
             return None
-        shard, offset = self.places[row].tolist()
-        return self.shards[shard][0], offset
+        number, offset = self.places[row].tolist()
+        name, shard_bytes, _ = self.shards[number]
+        end = shard_bytes if folder.is_local else int(self._ends[row])  # a disk does not need it
+        return CachedPart(folder / name, offset, end - offset, shard_bytes)
+
+    def _row(self, key: bytes) -> int | None:
+        row = int(self.keys.searchsorted(key))
+        return row if self.keys[row : row + 1].tobytes() == key else None
+
+    @cached_property
+    def _ends(self) -> NDArray[np.int64]:
+        """A part ends where the next in its shard begins, or at the latest with the shard."""
+        numbers, offsets = self.places.T
+        ends = np.array([size for _, size, _ in self.shards], np.int64)[numbers]
+        order = np.lexsort((offsets, numbers))
+        has_next = numbers[order[:-1]] == numbers[order[1:]]
+        ends[order[:-1][has_next]] = offsets[order[1:][has_next]]
+        return ends
 
     def broken(self) -> dict[bytes, str]:
         return {bytes.fromhex(k): why for *_, broken in self.shards for k, why in broken.items()}
@@ -100,14 +119,13 @@ class Index:
         data = io.BytesIO()
         np.savez(data, header=np.frombuffer(header, np.uint8), keys=self.keys, places=self.places)
         file = folder / INDEX
-        patiently(file, lambda: file.write_bytes(data.getvalue()), data.tell())
+        with_retries(file, lambda: file.write_bytes(data.getvalue()), data.tell())
 
 
 def load_index(folder: Location) -> Index:
     """The index of the shards that are there now."""
     stored = _stored_index(folder / INDEX)
-    selector = fs.FileSelector(folder.path, allow_not_found=True)
-    listing = patiently(folder, lambda: folder.filesystem.get_file_info(selector))
+    listing = with_retries(folder, folder.listing, 0 if folder.is_local else LISTING_BYTES)
     sizes = {file.base_name: file.size for file in listing if file.base_name.endswith(_SUFFIX)}
     intact = np.array([sizes.get(name) == size for name, size, _ in stored.shards], bool)
     if intact.all() and len(intact) == len(sizes):

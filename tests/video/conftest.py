@@ -1,12 +1,13 @@
 import pytest
 
-from csj_ray.video import reading
+from csj_ray import retries
 from tests.video.clips import write
 
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(reading, "PAUSES_SECONDS", (0, 0))
+    monkeypatch.setattr(retries, "FIRST_PAUSE", 0)
+    monkeypatch.setattr(retries, "DISK_PATIENCE", 0)
 
 
 @pytest.fixture

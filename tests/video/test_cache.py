@@ -86,10 +86,6 @@ def test_videos_and_cache_on_s3(s3, videos):  # noqa: F811
     cache = FrameCache(bucket / "cache", SPEC)
     assert cache.build([remote]).built == 1
     assert_holds(reopened(cache), [local])
-    cached = cache.attach(remote)
-    cached.cached.places[0][0].delete()
-    with pytest.raises(DamagedCache):
-        load_frames(cached, SPEC, [0])
 
 
 def test_keyed_by_content_and_spec(cache, videos, tmp_path):

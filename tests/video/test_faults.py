@@ -10,6 +10,7 @@ import av
 import numpy as np
 import pytest
 
+from csj_ray import retries
 from csj_ray.storage import Location
 from csj_ray.video import (
     BrokenVideo,
@@ -178,7 +179,7 @@ def test_passing_errors_change_nothing(plain, before_reads):
 
 
 def test_a_hang_is_cut_off_and_tried_again(plain, before_reads, monkeypatch):
-    monkeypatch.setattr(reading, "TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr(retries, "TIMEOUT_SECONDS", 0.1)
     release, hung = threading.Event(), []
 
     def hang(offset):
