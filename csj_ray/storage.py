@@ -125,6 +125,9 @@ class Location:
     def hashed(self) -> str:
         return hashlib.sha256(self.read_bytes()).hexdigest()
 
+    def pinned(self, sha256: str, mtime: int | None = None) -> Pinned:
+        return Pinned(self.path, self.origin, sha256, mtime)
+
     def read_json(self) -> Any:
         return json.loads(self.read_bytes())
 
@@ -177,10 +180,12 @@ class Pinned(Location):
     """A file that is read only if it still holds the bytes that were hashed."""
 
     sha256: str = ""
+    mtime: int | None = None  # in ns, when it was hashed; it spares hashing an untouched file
 
     def read_bytes(self) -> bytes:
         data = super().read_bytes()
-        if hashlib.sha256(data).hexdigest() != self.sha256:
+        is_untouched = self.mtime is not None and self.info().mtime_ns == self.mtime
+        if not is_untouched and hashlib.sha256(data).hexdigest() != self.sha256:
             raise UserError(f"{self} has changed since the run was planned; run it again.")
         return data
 

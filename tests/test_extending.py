@@ -27,5 +27,5 @@ def test_the_example_runs(toy, tmp_path, monkeypatch):
     arrows = [results[f"arrow[custom.dropout={share}]"]["metrics"] for share in (0.1, 0.5)]
     assert arrows[0]["steps"] == 2 and arrows[0]["loss"] != arrows[1]["loss"]
     assert results["retrieval[custom.dropout=0.5]"]["metrics"]["videos"] == 4  # one person's
-    assert results["ssfa"]["metrics"]["scored_images"] == 3
+    assert results["ssfa"]["metrics"]["scored_images"] == 4
     assert trained_weights("out", "ssfa")["head.weight"].shape == (3, 16)

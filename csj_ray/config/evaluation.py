@@ -10,6 +10,8 @@ from csj_ray.config.training import Schedule
 
 @dataclass
 class ClassifyConfig(Schedule):
+    FEWEST_STEPS = 300
+
     batch: int = count(512)
     micro_batch: int = count(64)
     lr: float = positive(1e-3)
@@ -21,7 +23,8 @@ class ClassifyConfig(Schedule):
 
 @dataclass
 class FinetuneConfig(ClassifyConfig):
-    epochs: int = count(300)
+    USUAL_EPOCHS = 300
+
     dropout: float = between(0.5, 0, 0.99)
 
 

@@ -65,6 +65,8 @@ class CompletionConfig:
 class SsfaConfig(Schedule):
     """Nesterov SGD with a cosine decay. A sample is one snippet and a few labelled stills."""
 
+    FEWEST_STEPS = 300
+
     batch: int = count(32)
     micro_batch: int = count(32)
     lr: float = positive(0.01)

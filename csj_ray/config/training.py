@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from csj_ray.config.bounds import between, count, positive
 
@@ -11,7 +11,10 @@ from csj_ray.config.bounds import between, count, positive
 class Schedule:
     """A cosine decay of the rate. The defaults are the paper's, for pretraining."""
 
-    epochs: int = count(100)
+    USUAL_EPOCHS: ClassVar[int] = 100
+    FEWEST_STEPS: ClassVar[int] = 1000
+
+    epochs: int | None = count(None)  # null: USUAL_EPOCHS, or FEWEST_STEPS if that is longer
     max_steps: int | None = count(None)  # the length of the whole schedule, in place of epochs
     clips_per_video: int = count(1)  # in an epoch
     batch: int = count(256)  # clips in a step, over all workers
@@ -20,9 +23,17 @@ class Schedule:
     weight_decay: float = between(1e-3, 0)
     workers: int | None = count(None)  # null: as many as train.workers that divide the batch
 
+    @property
+    def floor(self) -> int:
+        """The fewest steps. A length that anyone has chosen has no floor."""
+        return 0 if self.epochs or self.max_steps else self.FEWEST_STEPS
+
     def steps(self, videos: int) -> int:
-        clips = self.epochs * self.clips_per_video * videos
-        return self.max_steps or math.ceil(clips / self.batch)
+        return self.max_steps or max(self.steps_in_epochs(videos), self.floor)
+
+    def steps_in_epochs(self, videos: int) -> int:
+        clips = (self.epochs or self.USUAL_EPOCHS) * self.clips_per_video * videos
+        return math.ceil(clips / self.batch)
 
 
 @dataclass

@@ -33,7 +33,7 @@ def write_features(file: Location, features: Features) -> None:
 def index_features(
     folder: Location, frames: Mapping[str, int], cache: Location, mapper: Mapper
 ) -> dict[str, dict[str, Any]]:
-    """`digest`, `frames`, `channels` and `frames_axis` of those named files that are there.
+    """`digest`, `mtime`, `frames`, `channels` and `frames_axis` of the named files that exist.
 
     `frames` is how long each is expected to be. A file is read again only when it has changed.
     """
@@ -55,6 +55,7 @@ def index_features(
     return {
         name: {
             "digest": about["digest"],
+            "mtime": about["stamp"][1],
             "frames": about["shape"][axis],
             "channels": about["shape"][1 - axis],
             "frames_axis": axis,

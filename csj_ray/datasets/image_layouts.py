@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from csj_ray.config.data import DataConfig
 from csj_ray.datasets import image_folders, raw_images, scenes_and_actions
+from csj_ray.datasets.account import OFFICIAL
 from csj_ray.datasets.layouts import LAYOUTS, Layout
 from csj_ray.datasets.listing import VIDEO_SUFFIX
 from csj_ray.datasets.opening import check_settings, open_dataset, refuse_settings, root_folder
@@ -69,14 +73,21 @@ def _read(layout: ImageLayout, files: Files, data: DataConfig) -> ImageSet:
 
 
 def _frames_of_videos(data: DataConfig, cache: Location, mapper: Mapper) -> ImageSet:
+    # Unlabelled videos get a test split too, later, so copies matter even without labels.
     dataset, entries = open_dataset(data, cache, mapper), []
+    if not dataset.scored_split and data.find_copies is None:
+        dataset = open_dataset(replace(data, find_copies=True), cache, mapper)
     tables = {"train": dataset.videos("train")}
     if dataset.scored_split:
         tables["test"] = dataset.scored_videos()
     for split, table in tables.items():
         rows = table.rows.select(["path", "label", "group", "digest"]).to_pylist()
-        for row, video in zip(rows, table.videos(range(len(table))), strict=True):
-            group, frames = f"{split}{row['group']}", VideoFrames(video)
+        groups = [f"{split}{row['group']}" for row in rows]
+        if dataset.origin != OFFICIAL:  # by names that last, and with copies together
+            firsts = np.unique(table.sources, return_index=True)[1]
+            groups = table.rows["source"].take(firsts[table.sources]).to_pylist()
+        for row, group, video in zip(rows, groups, table.videos(range(len(table))), strict=True):
+            frames = VideoFrames(video)
             entries.append(Entry(row["path"], split, row["label"], group, frames, row["digest"]))
     left_out = [problem for table in tables.values() for problem in table.left_out]
     return ImageSet(dataset.classes, entries, left_out, dataset.account)

@@ -19,7 +19,7 @@ from csj_ray.datasets.table import VideoTable
 from csj_ray.parallel import Mapper
 from csj_ray.storage import Location
 from csj_ray.video import BrokenVideo, FrameSpec, Video, load_frames
-from csj_ray.video.records import CHANGED
+from csj_ray.video.records import PASSING
 
 VERSION = 1  # raise it whenever looks, or what counts as a match, change
 MOMENTS = (0.2, 0.4, 0.6, 0.8)  # of a video's length
@@ -150,11 +150,9 @@ def _groups(videos: VideoTable, rows: Integers) -> Iterator[list[Video]]:
 def _look_at_all(videos: list[Video]) -> pa.Table:
     rows: list[dict[str, str | bytes | None]] = []
     for video in videos:
-        # A file that is gone, or has changed, says nothing of the bytes that were indexed.
-        with suppress(FileNotFoundError):
-            try:
-                rows.append({"digest": video.info.digest, "look": look(video)})
-            except BrokenVideo as error:
-                if error.reason != CHANGED:
-                    rows.append({"digest": video.info.digest, "look": None})
+        try:
+            rows.append({"digest": video.info.digest, "look": look(video)})
+        except BrokenVideo as error:
+            if error.reason not in PASSING:
+                rows.append({"digest": video.info.digest, "look": None})
     return pa.Table.from_pylist(rows, _LOOKS)

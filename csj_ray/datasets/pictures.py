@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from csj_ray.config.ssfa import ImagesConfig
+from csj_ray.datasets import places
 from csj_ray.datasets.account import Account
 from csj_ray.datasets.table import Problem
 from csj_ray.errors import UserError
@@ -55,7 +56,11 @@ class ImageSet:
     @cached_property
     def fingerprint(self) -> str:
         facts = [(e.name, e.split, e.label, e.group, e.stamp) for e in self.entries]
-        return hashlib.sha256(repr(facts).encode()).hexdigest()
+        has_test = any(entry.split == "test" for entry in self.entries)
+        # Without one, a test split is held out later, by a rule that has a version.
+        return hashlib.sha256(
+            repr(facts if has_test else [places.VERSION, facts]).encode()
+        ).hexdigest()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -18,6 +18,7 @@ from csj_ray.datasets.holdout import put_classes_on_both_sides
 from csj_ray.datasets.names import Integers, joined, loosely, numbered, positions
 from csj_ray.storage import Location
 
+VERSION = 1  # raise it whenever a name would get another place
 RUN = 5  # of numbered names, whose places are evenly spaced: a fifth is then one of each five
 
 _SCHEMA = pa.schema(

@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from csj_ray.config.ssfa import ImagesConfig
-from csj_ray.datasets.holdout import held_rows
+from csj_ray.datasets.holdout import held_rows, tied_rows
 from csj_ray.datasets.names import Integers, numbered
 from csj_ray.datasets.pictures import BrokenImage, Entry, VideoFrames, shrunk
+from csj_ray.datasets.places import places
 from csj_ray.datasets.splitting import TEST_SHARE
 from csj_ray.datasets.table import Problem
 from csj_ray.storage import Location
@@ -132,7 +133,11 @@ def write_reels(folder: Location, rows: list[dict[str, Any]], **about: Any) -> N
     columns = dict(zip(table.column_names, table.columns, strict=True))
     columns["group"] = numbered(table["group"])
     if all(row["split"] == "train" for row in rows):
-        columns["split"] = np.where(held_rows(pa.table(columns), TEST_SHARE), "test", "train")
+        units = tied_rows(columns["group"], numbered(table["digest"]))
+        sources = pa.table({"source": table["group"], "label": table["label"], "unit": units})
+        columns["split"] = np.where(
+            places(sources, TEST_SHARE, "test") < TEST_SHARE, "test", "train"
+        )
     write_table(folder / TABLE_FILE, columns, FORMAT_VERSION, **about)
 
 

@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -96,8 +97,8 @@ class VideoTable:
         return positions(self.rows["kin"], others.rows["kin"]) >= 0
 
     def videos(self, rows: Sequence[int] | Integers) -> list[Video]:
-        chosen = self.take(rows).rows.select(["path", *INFO_COLUMNS]).to_pylist()
-        return [Video(self.root / row.pop("path"), VideoInfo(**row)) for row in chosen]
+        chosen = self.take(rows).rows.select(["path", "mtime", *INFO_COLUMNS]).to_pylist()
+        return [_video(self.root, **row) for row in chosen]
 
     def hold_out(self, share: float) -> tuple[VideoTable, VideoTable]:
         """The rest, and about `share` of each class. Groups and copies stay whole."""
@@ -116,3 +117,15 @@ class VideoTable:
     def _below(self, share: float) -> NDArray[np.bool_]:
         sources = self.sources
         return np.isin(sources, sources[self.rows["place"].to_numpy() < share])
+
+
+def too_many(lost: int, videos: int, example: Problem, most: float) -> str:
+    return (
+        f"{lost:,} of {videos:,} videos could not be decoded while it ran, such as "
+        f"'{example.path}' ({example.reason}); restore them and run again, or raise "
+        f"data.max_missing from {most}."
+    )
+
+
+def _video(root: Location, path: str, mtime: int, **info: Any) -> Video:
+    return Video(root / path, VideoInfo(**info), mtime=mtime)

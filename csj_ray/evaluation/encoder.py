@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from csj_ray.config.network import ClipConfig
+from csj_ray.errors import UserError
 from csj_ray.evaluation.inputs import open_video
 from csj_ray.evaluation.passes import in_passes
 from csj_ray.evaluation.sources import Source, read_weights
@@ -53,9 +55,12 @@ class Encoder(nn.Module):
     def device(self) -> torch.device:
         return self.pixels.scale.device
 
-    def forward(self, clips: Tensor) -> Tensor:
+    def forward(self, clips: Tensor | NDArray[Any]) -> Tensor:
         """(N, T, H, W, 3) RGB from 0 to 255, usually uint8, to (N, C) features."""
-        features: Tensor = self.backbone(self.pixels(clips))
+        if isinstance(clips, np.ndarray):
+            clips = torch.from_numpy(np.array(clips))  # a copy: it may be read-only, or flipped
+        _check_clips(clips)
+        features: Tensor = self.backbone(self.pixels(clips.to(self.device)))
         return features
 
     def embed(self, path: Source, clips: int = 10) -> Tensor:
@@ -137,6 +142,22 @@ class Encoder(nn.Module):
                 yield
         finally:
             torch.backends.cudnn.benchmark = searches
+
+
+def _check_clips(clips: Tensor) -> None:
+    if clips.ndim != 5 or clips.shape[-1] != 3:
+        raise UserError(
+            f"The clips are {list(clips.shape)}; give (clips, frames, height, width, 3)."
+        )
+    # A compiled step cannot wait for the values.
+    if clips.is_floating_point() and clips.numel() and not torch.compiler.is_compiling():
+        low, high = (float(end) for end in clips.detach().aminmax())
+        is_scaled = 0 < high <= 1.5 or (low < 0 and high < 16)  # divided by 255, or standardised
+        if is_scaled or not -64 < low <= high < 320:  # resizing overshoots a little
+            raise UserError(
+                f"The clips are floats from {low:.3g} to {high:.3g}, but the encoder takes pixels "
+                "from 0 to 255 and normalises them itself; give it uint8."
+            )
 
 
 def _without_repeats(part: Part) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from csj_ray.nodes.splits import frame_cache
 from csj_ray.parallel import Item, Result
 from csj_ray.storage import Location
 from csj_ray.video import Video
-from csj_ray.video.records import CHANGED
+from csj_ray.video.records import PASSING
 
 if TYPE_CHECKING:
     from csj_ray.training.worker import Worker
@@ -41,7 +41,7 @@ def run(job: Job, worker: Worker) -> Metrics:
 
     summary = frame_cache(job).build(every_video(job.data), watched, worker.journal.note)
     for file, reason in summary.broken.items():
-        if reason == CHANGED:  # it is not the video's own fault, so the cache is not whole
+        if reason in PASSING:  # it is not the video's own fault, so the cache is not whole
             worker.skip(Problem(job.data.root.path_to(Location.of(file)), reason))
     return {
         "videos": summary.built + summary.reused,
@@ -53,5 +53,5 @@ def run(job: Job, worker: Worker) -> Metrics:
 def is_intact(job: Job, metrics: Metrics) -> bool:
     """The frames lie outside the output, where they may have been deleted since."""
     cache = frame_cache(job)
-    held = sum(cache.attach(video).cached is not None for video in every_video(job.data))
-    return bool(held >= metrics["videos"])
+    attached = (cache.attach(video, required=True).cached for video in every_video(job.data))
+    return all(cached is None or cached.places for cached in attached)

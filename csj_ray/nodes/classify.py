@@ -107,4 +107,4 @@ def _test(
         "probabilities": rows_of(probabilities),
     }
     write_table(job.folder / "predictions.parquet", predictions, FORMAT_VERSION, classes=classes)
-    return accuracy_scores(probabilities, found.labels)
+    return accuracy_scores(probabilities, found.labels, videos.table.sources[found.rows])

@@ -9,8 +9,11 @@ from torch import Tensor
 
 from csj_ray.config.network import JitterConfig
 from csj_ray.config.training import Schedule
+from csj_ray.datasets.table import Problem, too_many
+from csj_ray.errors import UserError
 from csj_ray.evaluation.calibration import calibrate
 from csj_ray.evaluation.encoder import Encoder
+from csj_ray.models.provenance import ENTRY
 from csj_ray.models.r2d3d import R2D3D
 from csj_ray.models.weights import Weights
 from csj_ray.nodes.job import Job, Metrics
@@ -57,7 +60,16 @@ def sample_stream(
     job: Job, worker: Worker, footage: Footage, schedule: Schedule, make: Callable[[Draw], Sample]
 ) -> SampleStream:
     plan = Plan(job.config.seed, len(footage), schedule)
-    return SampleStream(footage, plan, make, samples_in_a_task(job.config.clip), worker.skip)
+    lost, most = set(), job.config.data.max_missing
+
+    def skip(problem: Problem) -> None:
+        """Ends a training as soon as it is sure that its result would be refused."""
+        worker.skip(problem)
+        lost.add(problem.path)
+        if len(lost) > most * len(footage):
+            raise UserError(too_many(len(lost), len(footage), problem, most))
+
+    return SampleStream(footage, plan, make, samples_in_a_task(job.config.clip), skip)
 
 
 def train(
@@ -72,6 +84,8 @@ def train(
     config = job.config
     if isinstance(backbone := getattr(task, "backbone", None), R2D3D):
         options.setdefault("about", Weights.of(backbone, config.clip).description())
+    if job.provenance:
+        options["about"] = {**options.get("about", {}), ENTRY: job.provenance}
     return Training(
         task,
         plan,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from csj_ray.config.schema import Config
 from csj_ray.datasets import Problem
+from csj_ray.datasets.image_layouts import open_images
 from csj_ray.datasets.pictures import ImageSet
 from csj_ray.datasets.reels import shards_of, write_reels, write_shard
 from csj_ray.errors import UserError
@@ -31,6 +32,12 @@ def run(job: Job, worker: Worker) -> Metrics:
             worker.skip(row) if isinstance(row, Problem) else rows.append(row)
         worker.journal.advance("decoding", done, len(shards))
 
+    # A video is checked as it is decoded. Images are known only by their sizes and times.
+    if (
+        not images.account
+        and open_images(config.data, job.cache_dir).fingerprint != images.fingerprint
+    ):
+        raise UserError(f"{config.data.root} has changed since the run was planned; run it again.")
     kept = Counter(row["split"] for row in rows)
     for split, listed in Counter(entry.split for entry in images.entries).items():
         if not kept[split] or 1 - kept[split] / listed > config.data.max_missing:

@@ -68,7 +68,7 @@ class Kind:
 
 def schedule_settings(schedule: Schedule) -> dict[str, Any]:
     """A section's settings, less those that have no bearing on the result."""
-    settings = asdict(schedule)
+    settings = asdict(schedule) | {"epochs": schedule.epochs or schedule.USUAL_EPOCHS}
     del settings["workers"]
     if schedule.max_steps:
         del settings["epochs"], settings["clips_per_video"]

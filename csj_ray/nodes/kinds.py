@@ -62,6 +62,7 @@ _TRANSFER = Kind(
     decides=_ssfa,
     check=check_transfer,
     section="ssfa",
+    scoring=1,
     data=lambda config: None,
     reads=("sequences", "stills"),
     gives_weights=True,
@@ -104,6 +105,7 @@ KINDS = {
         decides=lambda config: _common(config) | schedule_settings(config.finetune),
         check=lambda config: check_schedule(config.finetune, "finetune"),
         section="finetune",
+        scoring=1,
         gives_weights=True,
     ),
     "probe": Kind(
@@ -117,6 +119,7 @@ KINDS = {
         check=check_probe,
         check_data="csj_ray.nodes.splits:check_probe_videos",
         section="probe",
+        scoring=1,
         gives_weights=True,
         cost=0.35,
     ),
@@ -127,6 +130,7 @@ KINDS = {
             _common(config) | {"level": config.retrieval.level, "clips": config.retrieval.clips}
         ),
         section="retrieval",
+        scoring=1,
     ),
     "segmentation": Kind(
         version=1,
@@ -134,6 +138,7 @@ KINDS = {
         decides=_segmentation,
         check=lambda config: check_schedule(config.segmentation, "segmentation"),
         section="segmentation",
+        scoring=1,
         data=lambda config: config.segmentation.data or config.data,
         open_data="csj_ray.datasets.long_videos:open_long_videos",
         videos=LONG,
@@ -155,6 +160,7 @@ KINDS = {
         decides=lambda config: _ssfa(config, "labels_per_class", "scored_stills"),
         data=lambda config: None,
         reads=_TRANSFER.reads,
+        scoring=1,
         device=False,
         takes_weights=False,
     ),

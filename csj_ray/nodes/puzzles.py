@@ -7,6 +7,7 @@ from functools import partial
 import torch
 
 from csj_ray.config.training import Schedule
+from csj_ray.evaluation.intervals import with_interval
 from csj_ray.methods.csj.sample import jigsaw_sample
 from csj_ray.methods.csj.trained import last_checkpoint, trained_task
 from csj_ray.nodes.common import sample_stream
@@ -41,4 +42,10 @@ def run(job: Job, worker: Worker) -> Metrics:
     row.pop("loss/contrast", None)  # it depends on the size of a batch, which is not training's
     leads = ("cspc/accuracy_", "cspc/", "loss/")  # in this order, since the first sum a node up
     scores = {name: row[name] for lead in leads for name in row if name.startswith(lead)}
-    return scores | {"clips": steps * CLIPS_AT_ONCE}
+    # The tasks tally whole batches, so each group counts as one trial: the widest that it can be.
+    seen = [stream.plan.row(step, slot) for step in range(steps) for slot in range(CLIPS_AT_ONCE)]
+    rows = [each for each in set(seen) if videos.name(each) not in worker.undecodable]
+    groups = len(set(videos.table.sources[rows]))
+    for name in [name for name in scores if name.startswith("cspc/accuracy")]:
+        scores |= with_interval(name, scores[name] / 100, groups)
+    return scores | {"clips": steps * CLIPS_AT_ONCE, "videos": len(rows), "groups": groups}

@@ -9,9 +9,9 @@ import torch
 
 from csj_ray.config.segmentation import FEATURE_FILES
 from csj_ray.datasets.frame_labels import Runs, write_ground_truth, write_prediction
-from csj_ray.datasets.long_layouts import write_bundle, write_mapping
+from csj_ray.datasets.long_layouts import person, write_bundle, write_mapping
 from csj_ray.datasets.long_videos import LongVideos
-from csj_ray.errors import UserError
+from csj_ray.datasets.names import numbered
 from csj_ray.evaluation.encoder import Encoder
 from csj_ray.evaluation.segment_scores import segment_scores
 from csj_ray.evaluation.segment_tasks import SegmentFeatures, SegmentFrames
@@ -53,11 +53,6 @@ def run(job: Job, worker: Worker) -> Metrics:
 
 
 def _from_feature_files(job: Job, worker: Worker) -> Metrics:
-    if job.weights:
-        raise UserError(
-            f"{job.data.root} is read as feature files, so the weights {job.weights} would go "
-            "unused; add the videos, or give no weights."
-        )
     settings, (training, scored) = job.config.segmentation, long_videos(job.data, job.config)
     head = _first_head(job, training.rows["channels"][0].as_py())
     tracks = [given_tracks(videos, settings.feature_stride) for videos in (training, scored)]
@@ -119,7 +114,8 @@ def _test(job: Job, worker: Worker, head: MSTCN, tracks: Sequence[Track]) -> Met
     write_mapping(job.folder / "mapping.txt", classes)
     _draw(job, tracks, found)
     pairs = ((found[row], track.truth) for row, track in enumerate(tracks))
-    return segment_scores(pairs, job.config.segmentation.background)
+    people = numbered([person(track.name) for track in tracks])
+    return segment_scores(pairs, job.config.segmentation.background, people)
 
 
 def _draw(job: Job, tracks: Sequence[Track], predicted: dict[int, Runs]) -> None:

@@ -39,7 +39,7 @@ def given_tracks(videos: LongVideos, stride: int) -> list[Track]:
             row["name"],
             videos.truths[row["name"]],
             np.arange(0, row["frames"], stride),
-            videos.root / row["path"],
+            (videos.root / row["path"]).pinned(row["digest"], row["mtime"]),
             row["frames_axis"],
             stride,
         )

@@ -58,4 +58,4 @@ def frame_cache(job: Job) -> FrameCache:
 
 def footage(job: Job, *tables: VideoTable) -> list[Footage]:
     cache = frame_cache(job) if job.cached else None
-    return [Footage(table, cache) for table in tables]
+    return [Footage(table, cache, job.cache_is_whole) for table in tables]

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from csj_ray.errors import UserError
-from csj_ray.evaluation.class_scores import accuracy_scores, class_details, ranks_of_truth
+from csj_ray.evaluation.class_scores import class_details, ranks_of_truth
 from csj_ray.evaluation.completion import complete, draw_pool
+from csj_ray.evaluation.intervals import shares
 from csj_ray.evaluation.neighbours import class_closeness, voted_classes
 from csj_ray.methods.ssfa.stream import SsfaStream
 from csj_ray.methods.ssfa.task import SsfaTask
@@ -42,7 +43,9 @@ def run(job: Job, worker: Worker) -> Metrics:
     stream = SsfaStream(job.config.seed, schedule, videos, labelled)
 
     def monitor() -> Metrics:
-        return {"monitor/knn": _knn(task, *stills, worker)} if stills and worker.is_chief else {}
+        if not stills or not worker.is_chief:
+            return {}
+        return {"monitor/knn": _knn(task, *stills, worker)["knn"]}
 
     watching = {}
     if settings.monitor_every:
@@ -59,7 +62,7 @@ def run(job: Job, worker: Worker) -> Metrics:
     metrics["hours"] = sum(reel.frames for reel in videos) / inputs.videos.fps / 3600
     metrics["left_out"] = inputs.left_out
     if stills:
-        metrics["knn"] = _knn(task, *stills, worker)
+        metrics |= _knn(task, *stills, worker) | {"scored_images": len(stills[1].labels)}
     if stills and task.head:
         logits = task.head(_features(task.network, stills[1].pixels, worker)).detach()
         metrics |= _accuracy(job, inputs, logits, stills[1])
@@ -97,20 +100,19 @@ def _features(network: nn.Module, images: Pixels, worker: Worker) -> Tensor:
     return features
 
 
-def _knn(task: SsfaTask, known: Stills, scored: Stills, worker: Worker) -> float:
+def _knn(task: SsfaTask, known: Stills, scored: Stills, worker: Worker) -> Metrics:
     gallery, queries = (_features(task.network, s.pixels, worker) for s in (known, scored))
     labels = torch.tensor(known.labels, device=worker.device)
     voted = voted_classes(queries, gallery, labels, task.config.neighbours)
-    return 100 * float(np.mean(voted.cpu().numpy() == scored.labels))
+    return shares({"knn": voted.cpu().numpy() == scored.labels}, scored.groups)
 
 
 def _accuracy(job: Job, inputs: Inputs, scores: Tensor, scored: Stills) -> Metrics:
     found, labels = scores.cpu().numpy(), scored.labels
     (job.folder / "classes.json").write_json(class_details(found, labels, inputs.images.classes))
-    # The interval is left out: stills of one video are not independent.
-    plain = {k: v for k, v in accuracy_scores(found, labels).items() if k in ("top1", "top5")}
-    top10 = 100 * float(np.mean(ranks_of_truth(found, labels) < 10))
-    return plain | {"top10": top10, "scored_images": len(labels)}
+    ranks = ranks_of_truth(found, labels)
+    tops = shares({f"top{k}": ranks < k for k in (1, 5, 10)}, scored.groups)
+    return tops | {"scored_images": len(labels)}
 
 
 def _completion(job: Job, worker: Worker, network: nn.Module, inputs: Inputs) -> Metrics:

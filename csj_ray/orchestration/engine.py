@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 from pkgutil import resolve_name
 
 from csj_ray.errors import UserError
-from csj_ray.models import ENCODER_FILE
 from csj_ray.orchestration.execution import Assignment, Outcome, guarded
 from csj_ray.orchestration.node import Node, digest
 from csj_ray.orchestration.planner import Planned, Planner, is_outdated, too_many_lost
@@ -16,7 +15,7 @@ from csj_ray.orchestration.versions import package_versions
 from csj_ray.orchestration.work import Work
 from csj_ray.reporting.caveats import LEFT_OUT_FILE
 from csj_ray.reporting.records import FORMAT_VERSION
-from csj_ray.storage import Location, Pinned
+from csj_ray.storage import Location
 from csj_ray.training.journal import PROGRESS_FILE, append_to_log, read_progress
 from csj_ray.video import CACHE_FORMAT
 
@@ -92,7 +91,7 @@ class Engine:
         job = replace(work.planned.job, budget=work.budget)
         giver = work.node.weights_from and self.works[work.node.weights_from]
         if giver and job.weights and (sha256 := giver.result.get("encoder")):
-            job = replace(job, weights=Pinned(job.weights.path, job.weights.origin, sha256))
+            job = replace(job, weights=job.weights.pinned(sha256))
         if work.node.kind.gives_weights:
             job = replace(job, provenance={"run": self.run_id, **work.planned.provenance.record()})
         return Assignment(job, work.needs, self.stop_file)
@@ -187,7 +186,6 @@ class Engine:
         if complaint := too_many_lost(work.planned, outcome.undecodable):
             write_refusal(job.folder, outcome.undecodable)
             raise UserError(complaint)
-        encoder = job.folder / ENCODER_FILE
         result = {
             "kind": job.kind,
             "metrics": outcome.metrics,
@@ -198,7 +196,7 @@ class Engine:
             "precision": work.needs.precision if work.node.kind.device else None,
             "frame_cache": CACHE_FORMAT if job.cached else None,
             "scoring": work.node.kind.scoring,
-            "encoder": encoder.hashed() if encoder.exists() else None,
+            "encoder": outcome.encoder,
             "summary_of": work.summary_of,
         }
         work.result, work.reused = result, False

@@ -3,16 +3,19 @@
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
 from csj_ray.errors import UserError
+from csj_ray.models import ENCODER_FILE
+from csj_ray.models.provenance import ENTRY
 from csj_ray.nodes.job import Job, Metrics
 from csj_ray.nodes.kinds import find_kind
 from csj_ray.orchestration.resources import Needs
 from csj_ray.parallel import Mapper
+from csj_ray.plugins import source_hash
 from csj_ray.storage import Location
 from csj_ray.training.journal import Interrupted, Journal, append_to_log
 
@@ -32,6 +35,7 @@ class Outcome:
     error: str | None = None
     may_retry: bool = True
     interrupted: bool = False
+    encoder: str | None = None  # the hash of the weights that it wrote
 
 
 def execute(
@@ -51,10 +55,26 @@ def execute(
     worker = Worker(device, needs.precision, mapper, journal, rank, needs.workers, peers)
     compute = job.config.compute
     worker.compile = compute.compiles_on(device.type)
+    if source_hash(job.plugins) != job.source:
+        raise UserError("Its own code has changed since the run was planned; run it again.")
     run, start = resolve_name(find_kind(job.kind).run), time.perf_counter()
     with deterministic_kernels() if compute.deterministic else nullcontext():
         metrics = run(job, worker)
-    return Outcome(metrics, worker.undecodable, time.perf_counter() - start)
+    seconds = time.perf_counter() - start
+    return Outcome(metrics, worker.undecodable, seconds, encoder=None if rank else _sign(job))
+
+
+def _sign(job: Job) -> str | None:
+    """Writes the job's provenance into the encoder of any kind of node. Returns the file's hash."""
+    from csj_ray.models.tensor_file import DamagedFile, read_tensors, write_tensors
+
+    file = job.folder / ENCODER_FILE
+    if not job.provenance or not file.exists():
+        return None
+    with suppress(DamagedFile):  # a user's own kind may have a format of its own
+        tensors, about = read_tensors(file)
+        write_tensors(file, tensors, about | {ENTRY: job.provenance})
+    return file.hashed()
 
 
 def guarded(job: Job, attempt: Callable[[], Outcome]) -> Outcome:

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from csj_ray.datasets import VideoTable
 from csj_ray.datasets.names import Integers, positions
+from csj_ray.datasets.table import Problem, too_many
 from csj_ray.nodes.kind import Videos
 from csj_ray.video import BrokenVideo, FrameSpec, Video, iter_frames
-from csj_ray.video.records import CHANGED
+from csj_ray.video.records import PASSING
 
 Lost = Mapping[str, str]  # why, by name
-_PASSING = (CHANGED, "missing")  # the other reasons are faults of the very bytes that were hashed
 
 
 def too_many_lost(lost: Lost, videos: Sequence[Videos], most: float) -> str | None:
@@ -25,17 +25,13 @@ def too_many_lost(lost: Lost, videos: Sequence[Videos], most: float) -> str | No
             kept = (1 - len(rows) / len(table)) * whole / (whole + len(table.unusable))
             if kept < 1 - most - 1e-9:
                 name = str(table.names[rows[0]])
-                return (
-                    f"{len(rows):,} of {len(table):,} videos could not be decoded while it ran, "
-                    f"such as '{name}' ({lost[name]}); restore them and run again, or raise "
-                    f"data.max_missing from {most}."
-                )
+                return too_many(len(rows), len(table), Problem(name, lost[name]), most)
     return None
 
 
 def recovered(lost: Lost, videos: Sequence[Videos]) -> dict[str, str]:
     """Those of the lost videos that the node would not lose now."""
-    found = {name: reason for name, reason in lost.items() if reason in _PASSING}
+    found = {name: reason for name, reason in lost.items() if reason in PASSING}
     for table in videos:
         if isinstance(table, VideoTable):
             rows = rows_of({name: "" for name in lost if name not in found}, table)

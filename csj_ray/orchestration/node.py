@@ -164,6 +164,7 @@ def _identity(node: Node) -> str:
         [
             node.kind_name,
             kind.decides(config),
+            (schedule := kind.schedule(config)) and schedule.floor,
             data and asdict(data),
             kind.device and (config.compute.device, config.compute.precision),
             node.weights_from.identity if node.weights_from else node.weights_file(config),

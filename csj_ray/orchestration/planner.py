@@ -103,7 +103,7 @@ class Planner:
         steps = None
         if schedule := kind.schedule(config):
             steps = schedule.steps(len(videos[0])) if videos else schedule.max_steps
-        decisive = {
+        decisive: dict[str, Any] = {
             "kind": [node.kind_name, kind.version],
             "settings": kind.decides(config),
             "data": [[each.fingerprint for each in videos], list(getattr(data, "classes", []))],
@@ -115,6 +115,8 @@ class Planner:
             or (kind.summarises and [(p.name, known[p].key) for p in node.parents]),
             "tables": node.kind_name == "report" and _shown(node, known),
         }
+        if schedule and schedule.floor > schedule.steps_in_epochs(len(videos[0]) if videos else 0):
+            decisive["floor"] = schedule.floor
         if source := self._source_hash(plugins):
             decisive["source"] = source
         key = usual = digest(decisive)
@@ -267,9 +269,7 @@ def _pinned(name: str) -> tuple[Pinned, Provenance]:
         hashlib.sha256(data).hexdigest(),
         Provenance.read(read_description(data).get(ENTRY), file),
     )
-    return Pinned(file.path, file.origin, sha256), replace(
-        start, about={**start.about, "sha256": sha256}
-    )
+    return file.pinned(sha256), replace(start, about={**start.about, "sha256": sha256})
 
 
 def _plugins(node: Node, config: Config, data: Any) -> tuple[str, ...]:

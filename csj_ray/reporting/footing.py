@@ -1,6 +1,7 @@
 """What stands beside a score, wherever it is shown: its videos, its interval, and its caveats."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from csj_ray.config.validation import Values
 
@@ -50,18 +51,30 @@ def interval(metrics: Values, name: str) -> tuple[float, float] | None:
     return None if low is None or high is None else (low, high)
 
 
-def videos_behind(metrics: Values, name: str) -> tuple[int, int]:
-    """The videos that a metric was scored on, and their groups; 0 if that is not known."""
-    prefix = "monitor/" if name.startswith("monitor/") else ""
-    if not interval(metrics, name):
-        return 0, 0
-    return round(metrics.get(f"{prefix}videos", 0)), round(metrics.get(f"{prefix}groups", 0))
+class Sample(NamedTuple):
+    """What a score was taken over. Zero is unknown."""
 
+    size: int = 0
+    groups: int = 0
+    noun: str = "video"
 
-def videos_text(videos: int, groups: int) -> str:
-    return f"{videos:,} video{'s' * (videos != 1)}" + f" in {groups:,} groups" * (
-        0 < groups < videos
-    )
+    @staticmethod
+    def behind(metrics: Values, name: str) -> "Sample":
+        if name.startswith("loss") or name == "completion":
+            return Sample()
+        prefix = "monitor/" * name.startswith("monitor/")
+        noun, key = (
+            ("image", "scored_images") if "scored_images" in metrics else ("video", "videos")
+        )
+        size, groups = (metrics.get(prefix + each) for each in (key, "groups"))
+        size, groups = (round(n) if isinstance(n, int | float) else 0 for n in (size, groups))
+        return Sample(size, groups, noun)
+
+    def __str__(self) -> str:
+        groups = f" in {self.groups:,} group{'s' * (self.groups > 1)}" * (
+            0 < self.groups < self.size
+        )
+        return f"{self.size:,} {self.noun}{'s' * (self.size > 1)}{groups}"
 
 
 def counts_text(counts: Values) -> list[str]:
@@ -77,8 +90,8 @@ def one_line(entry: Values, names: Sequence[str]) -> list[str]:
         bounds = interval(metrics, name)
         within = f" [{bounds[0]:.1f}, {bounds[1]:.1f}]" if bounds else ""
         parts.append(f"{name} {round(metrics[name], 2):g}{within}")
-    if names and (behind := videos_behind(metrics, names[0]))[0]:
-        parts.append(videos_text(*behind))
+    if names and (sample := Sample.behind(metrics, names[0])).size:
+        parts.append(str(sample))
     return parts + counts_text(metrics)
 
 

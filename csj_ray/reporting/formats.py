@@ -74,7 +74,7 @@ def as_csv(table: Table, warnings: Sequence[str]) -> str:
                         *(label, column, *ours, cell.paper),
                         *(about if cell.values else (None, None)),
                         *(" ".join(cell.nodes), notes, *(cell.interval or (None, None))),
-                        *(count or None for count in cell.videos),
+                        *(count or None for count in cell.sample[:2]),
                         ", ".join(cell.remarks),
                     )
                 )

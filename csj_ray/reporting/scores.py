@@ -15,12 +15,11 @@ from csj_ray.reporting.details import logged_rows
 from csj_ray.reporting.footing import (
     COUNTS,
     HEADLINES,
+    Sample,
     counts_text,
     headlines,
     interval,
     scored_on,
-    videos_behind,
-    videos_text,
 )
 from csj_ray.reporting.records import Record
 
@@ -45,7 +44,7 @@ class Cell:
     digits: int | None = None  # after the point
     shows_error: bool = False  # the standard error, in place of the deviation
     interval: tuple[float, float] | None = None  # 95%; of a mean, the mean of its nodes'
-    videos: tuple[int, int] = (0, 0)  # and their groups; the fewest that any of its nodes scored
+    sample: Sample = field(default_factory=Sample)  # the smallest of its nodes'
 
     @property
     def mean(self) -> float | None:
@@ -73,7 +72,7 @@ class Cell:
         seeds = len(self.values)
         remarks = {
             "95%: {:.1f} to {:.1f}".format(*self.interval or (0, 0)): self.interval,
-            videos_text(*self.videos): self.videos[0],
+            str(self.sample): self.sample.size,
             f"n={seeds}" + f" of {seeds + self.missing}" * bool(self.missing): seeds > 1
             or (seeds and self.missing),
         }
@@ -225,7 +224,7 @@ class Scores:
             any(map(uses_frame_cache, sources)),
             paper,
             interval=(low, high) if bounds and len(bounds) == len(nodes) else None,
-            videos=min((videos_behind(e["metrics"], metric) for e in sources), default=(0, 0)),
+            sample=min((Sample.behind(e["metrics"], metric) for e in sources), default=Sample()),
         )
 
     def _sources(self, name: str) -> list[Values]:

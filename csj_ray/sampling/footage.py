@@ -16,13 +16,16 @@ from csj_ray.video import FrameCache, Video
 class Footage:
     table: VideoTable
     cache: FrameCache | None = None
+    is_all_cached: bool = False  # then a video that the cache lacks is not read from its file
 
     def __len__(self) -> int:
         return len(self.table)
 
     def videos(self, rows: Sequence[int]) -> list[Video]:
         videos = self.table.videos(rows)
-        return videos if self.cache is None else [self.cache.attach(video) for video in videos]
+        if self.cache is None:
+            return videos
+        return [self.cache.attach(video, self.is_all_cached) for video in videos]
 
     def name(self, row: int) -> str:
         return str(self.table.take([row]).names[0])

@@ -13,6 +13,7 @@ from csj_ray.video.records import Pixels
 class Stills(NamedTuple):
     pixels: Pixels  # (N, S, S, C)
     labels: Integers
+    groups: Integers
 
 
 def few_stills(reels: Reels, per_class: int | None, seed: int) -> Stills:
@@ -21,7 +22,7 @@ def few_stills(reels: Reels, per_class: int | None, seed: int) -> Stills:
     classes = (np.flatnonzero(labels == label) for label in range(len(reels.classes)))
     chosen = reels.take(np.concatenate([rng.permutation(rows)[:per_class] for rows in classes]))
     pixels = [reel.read(rng.integers(reel.frames, size=1)) for reel in chosen]
-    return Stills(np.concatenate(pixels), chosen.column("label"))
+    return Stills(np.concatenate(pixels), chosen.column("label"), chosen.column("group"))
 
 
 def spread_stills(reels: Reels, most: int) -> Stills:
@@ -31,4 +32,5 @@ def spread_stills(reels: Reels, most: int) -> Stills:
         reel.read((2 * np.arange(count) + 1) * reel.frames // (2 * count))
         for reel, count in zip(reels, counts, strict=True)
     ]
-    return Stills(np.concatenate(pixels), np.repeat(reels.column("label"), counts))
+    labels, groups = (np.repeat(reels.column(name), counts) for name in ("label", "group"))
+    return Stills(np.concatenate(pixels), labels, groups)

@@ -4,7 +4,7 @@ import math
 import shutil
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -12,11 +12,11 @@ from csj_ray.errors import UserError
 from csj_ray.parallel import Mapper
 from csj_ray.storage import Location
 from csj_ray.video import parts
+from csj_ray.video.decoding import open_unchanged
 from csj_ray.video.jpeg import BYTES_PER_PIXEL, CACHE_FORMAT
 from csj_ray.video.parts import Part, encode_part, split
 from csj_ray.video.probing import PROBE_VERSION, digest
-from csj_ray.video.reading import Source
-from csj_ray.video.records import CHANGED, BrokenVideo, CachedFrames, FrameSpec, Video
+from csj_ray.video.records import CHANGED, PASSING, BrokenVideo, CachedFrames, FrameSpec, Video
 from csj_ray.video.resampling import frame_size
 from csj_ray.video.shards import Index, load_index, read_contents, shard_for, write_shard
 
@@ -45,15 +45,20 @@ class FrameCache:
         self.folder = folder / f"{size}-{rate}-{CACHE_FORMAT}-probe{PROBE_VERSION}"
         self._epoch = uuid.uuid4().hex
 
-    def attach(self, video: Video) -> Video:
-        """The video, with `cached` set if the cache holds it."""
-        index = _shared_index(self.folder, self._epoch)
-        places = []
-        for part in split(video, self.spec):
-            if not (found := index.find(part.key)):
-                return Video(video.file, video.info)
-            places.append((self.folder / found[0], found[1]))
-        return Video(video.file, video.info, CachedFrames(self.spec, tuple(places)))
+    def attach(self, video: Video, required: bool = False) -> Video:
+        """The video, with `cached` set if the cache holds it.
+
+        The file's frames are not the cache's, so a `required` one that it has lost is unreadable.
+        """
+        index, its_parts = _shared_index(self.folder, self._epoch), split(video, self.spec)
+        found = [index.find(part.key) for part in its_parts]
+        places = tuple((self.folder / place[0], place[1]) for place in found if place)
+        if len(places) == len(found):
+            return replace(video, cached=CachedFrames(self.spec, places))
+        is_lost = required and not _first_reason(
+            its_parts, _shared_broken(self.folder, self._epoch)
+        )
+        return replace(video, cached=CachedFrames(self.spec, ()) if is_lost else None)
 
     def build(
         self, videos: Iterable[Video], mapper: Mapper = map, say: Callable[[str], None] = print
@@ -130,15 +135,15 @@ def _build_shard(folder: Location, spec: FrameSpec, group: list[Part]) -> dict[b
     if contents := read_contents(shard_for(folder, (part.key for part in group))):
         # Another builder was quicker.
         return {bytes.fromhex(key): reason for key, reason in contents["broken"].items()}
-    encoded, broken, changed = {}, {}, {}
+    encoded, broken, changed = {}, dict[bytes, str](), dict[bytes, str]()
     for part in group:
-        if digest(Source(part.video.file)) != part.video.info.digest:
-            changed[part.key] = CHANGED  # not recorded: the key stands for other bytes
-            continue
         try:
+            if digest(open_unchanged(part.video)) != part.video.info.digest:
+                raise BrokenVideo(part.video.file, CHANGED)
             encoded[part.key] = encode_part(part, spec)
         except BrokenVideo as error:
-            broken[part.key] = error.reason
+            # A change is not recorded: the key stands for other bytes.
+            (changed if error.reason in PASSING else broken)[part.key] = error.reason
     if encoded or broken:
         write_shard(folder, encoded, broken)
     return broken | changed
@@ -148,6 +153,11 @@ def _build_shard(folder: Location, spec: FrameSpec, group: list[Part]) -> dict[b
 def _shared_index(folder: Location, epoch: str) -> Index:
     """Read once in a process, however often its `FrameCache` is unpickled there."""
     return load_index(folder)
+
+
+@lru_cache(maxsize=4)
+def _shared_broken(folder: Location, epoch: str) -> dict[bytes, str]:
+    return _shared_index(folder, epoch).broken()
 
 
 def _first_reason(missing: list[Part], reasons: dict[bytes, str]) -> str | None:

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 import av
 
+from csj_ray.storage import Location
 from csj_ray.video.container import open_track
 from csj_ray.video.pixels import upright_rgb
-from csj_ray.video.reading import Source
+from csj_ray.video.probing import digest
+from csj_ray.video.reading import Source, patiently
 from csj_ray.video.records import (
     CHANGED,
+    MISSING,
     BrokenVideo,
     Integers,
     Pixels,
@@ -28,10 +32,32 @@ def decode(video: Video, wanted: Integers, size: tuple[int, int]) -> Iterator[Pi
             raise BrokenVideo(video.file, "unsupported colour format") from error
 
 
+def open_unchanged(video: Video) -> Source:
+    """Raises `BrokenVideo` unless the file still holds the bytes that were probed."""
+    file = video.file
+    try:
+        source = Source(file)
+        mtime = video.mtime and patiently(file, file.info).mtime_ns
+        is_same = source.size == video.info.file_bytes and (
+            mtime == video.mtime or _digest(file, mtime) == video.info.digest
+        )
+    except FileNotFoundError:
+        if video.mtime is None:
+            raise
+        raise BrokenVideo(file, MISSING) from None
+    if not is_same:
+        raise BrokenVideo(file, CHANGED)
+    return source
+
+
+@lru_cache(maxsize=4096)
+def _digest(file: Location, mtime: int | None) -> str:
+    """Of a file that was touched, or copied again: once for each time."""
+    return digest(Source(file))
+
+
 def _frames(video: Video, wanted: Integers) -> Iterator[av.VideoFrame]:
-    info, source = video.info, Source(video.file)
-    if source.size != info.file_bytes:
-        raise BrokenVideo(video.file, CHANGED)
+    info, source = video.info, open_unchanged(video)
     done = 0
     if info.starts:
         runs = plan_runs(unpack(info.stamps), unpack(info.starts), wanted)

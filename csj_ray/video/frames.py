@@ -8,8 +8,8 @@ import numpy as np
 
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
-from csj_ray.video.decoding import decode
-from csj_ray.video.parts import read_cached
+from csj_ray.video.decoding import decode, open_unchanged
+from csj_ray.video.parts import DamagedCache, read_cached
 from csj_ray.video.probing import probe
 from csj_ray.video.reading import patiently
 from csj_ray.video.records import FrameSpec, Integers, Pixels, Video
@@ -50,6 +50,11 @@ def load_frames(video: Video, spec: FrameSpec, indices: Indices) -> Pixels:
     """Resampled frames, uint8 (N, H, W, 3). An index past the end repeats the last frame."""
     info = video.info
     if video.cached and video.cached.spec == spec:
+        if not video.cached.places:
+            open_unchanged(video)  # a video that is gone could not be cached
+            raise DamagedCache(
+                f"The frame cache no longer holds {video.file}; run again to build it anew."
+            )
         return read_cached(info, spec, video.cached.places, padded(info, spec, indices))
     return _gather(video, source_indices(info, spec, indices), frame_size(info, spec))
 

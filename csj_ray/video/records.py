@@ -15,7 +15,8 @@ Integers = NDArray[np.int64]
 MAX_OUTPUT_SIDE = 2048
 MAX_OUTPUT_FPS = 1000
 TRANSPOSE, FLIP_ROWS, FLIP_COLUMNS = 1, 2, 4  # done in this order, they turn a frame upright
-CHANGED = "changed since it was scanned"
+CHANGED, MISSING = "changed since it was scanned", "missing"
+PASSING = (CHANGED, MISSING)  # the other reasons are faults of the very bytes that were scanned
 
 
 class BrokenVideo(UserError):
@@ -67,7 +68,7 @@ class CachedFrames:
     """Where in a frame cache one video lies."""
 
     spec: FrameSpec
-    places: tuple[tuple[Location, int], ...]  # the shard and offset of each of its parts
+    places: tuple[tuple[Location, int], ...]  # each part's shard and offset; none if it is lost
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,7 @@ class Video:
     file: Location
     info: VideoInfo
     cached: CachedFrames | None = None
+    mtime: int | None = None  # in ns, when it was indexed
 
 
 def pack(values: ArrayLike) -> bytes:

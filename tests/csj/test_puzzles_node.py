@@ -36,7 +36,7 @@ def test_it_scores_the_hardest_puzzles_of_unseen_videos(split, toy, tmp_path, mo
 def test_it_says_when_the_heads_are_gone(tmp_path):
     folder = run(tmp_path, *WORDS[:-1], "only=pretrain")["pretrain"]["folder"]
     shutil.rmtree(tmp_path / folder / "checkpoints")
-    assert "no longer has its checkpoints" in run(tmp_path, *WORDS, code=1)["puzzles"]["error"]
+    assert "its final checkpoint" in run(tmp_path, *WORDS, code=1)["puzzles"]["error"]
 
 
 def test_a_still_clip_is_shuffled_in_time_only_with_the_flat_rule_off(toy):

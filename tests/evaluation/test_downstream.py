@@ -180,5 +180,8 @@ def test_a_file_of_weights_decides_all_that_the_user_leaves_alone(pretrained, tm
     cache, node = build_graph(load_recipe(str(tmp_path / "mine.yaml"), words))
     assert (node.config.clip, node.config.model.width) == (ClipConfig(4, 1, 32, 36), 4)
     assert node.is_cached(node.config) and node.caches == [cache]
+    nodes = {node.name: node for node in build_graph(load_recipe("small", words))}
+    assert nodes["puzzles"].config.clip == nodes["pretrain"].config.clip == ClipConfig(4, 2, 56, 64)
+    assert nodes["retrieval_random"].weights_file(nodes["retrieval_random"].config) is None
     with pytest.raises(UserError, match="No node of 'small' would start from"):
-        build_graph(load_recipe("small", words))
+        build_graph(load_recipe("small", [*words, "only=cache"]))

@@ -173,9 +173,10 @@ def test_feature_files_are_learned_whichever_way_they_lie(feature_set, tmp_path)
     assert not turned["reused"] and scores(turned["metrics"]) == scores(entry["metrics"])
 
 
-def test_weights_are_not_ignored_in_silence(feature_set, tuned, tmp_path):
-    entry, _ = segment(tmp_path / "out", feature_set, f"weights={tuned[1]}", code=1)
-    assert "would go unused" in entry["error"]
+def test_weights_are_not_ignored_in_silence(feature_set, tuned, tmp_path, capsys):
+    words = [f"data.root={feature_set}", f"weights={tuned[1]}", f"output={tmp_path}"]
+    assert main(["run", "segment", *words, "--dry-run"]) == 2
+    assert "would go unused" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

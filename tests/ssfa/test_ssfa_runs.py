@@ -46,7 +46,7 @@ def test_samples_never_cross_videos_and_ignore_the_number_of_workers(tmp_path):
     firsts = np.cumsum([0, *lengths])
     reels = [Reel(file, firsts[video], n, (1, 1, 3)) for video, n in enumerate(lengths)]
     config = SsfaConfig(max_steps=30, batch=4, micro_batch=2, mining=MiningConfig(window=3))
-    stream = SsfaStream(7, config, reels, Stills(np.arange(5), np.arange(5)))
+    stream = SsfaStream(7, config, reels, Stills(*[np.arange(5)] * 3))
     whole = joined(stream.samples(range(30), range(4), map))
     video, high, low = whole["frames"][:, :, 0, 0].astype(int).transpose(2, 0, 1)
     assert (video == video[:, :1]).all() and np.bincount(video[:, 0]).tolist() == [40] * 3

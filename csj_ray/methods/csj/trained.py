@@ -10,13 +10,15 @@ from csj_ray.training.checkpoints import Checkpoints
 
 
 def last_checkpoint(node: Location) -> Location:
-    checkpoints = Checkpoints(node / "checkpoints", 0, {})
-    if not (steps := checkpoints.steps()):
-        raise UserError(
-            f"{node} no longer has its checkpoints, which hold the tasks' heads; put them back, "
-            "or delete that folder and run its recipe again."
-        )
-    return checkpoints.file(steps[0])
+    """The one that a finished node's encoder was taken from, and no earlier one."""
+    checkpoints, encoder = Checkpoints(node / "checkpoints", 0, {}), Weights.read(node)
+    for step in checkpoints.steps()[:1]:
+        if Weights.read(checkpoints.file(step)).fingerprint() == encoder.fingerprint():
+            return checkpoints.file(step)
+    raise UserError(
+        f"{node} no longer has its final checkpoint, which holds the tasks' heads; put it back, "
+        "or delete that folder and run its recipe again."
+    )
 
 
 def trained_task(checkpoint: Location, config: CsjConfig) -> CsjTask:

@@ -50,7 +50,7 @@ class SsfaStream:
     def _stills(self, step: int, slot: int) -> Sample:
         if self.labelled is None:
             return {}
-        each, (pixels, labels) = self.config.stills, self.labelled
+        each, (pixels, labels, _) = self.config.stills, self.labelled
         plan = Plan(self.seed, len(labels), replace(self.config, batch=self.config.batch * each))
         rows = [plan.row(step, slot * each + place) for place in range(each)]
         return {"stills": pixels[rows], "labels": labels[rows]}
