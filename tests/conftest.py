@@ -8,7 +8,8 @@ import torch
 from csj_ray.config.data import DataConfig
 from csj_ray.datasets import open_dataset
 from csj_ray.orchestration.session import local_environment
-from csj_ray.storage import user_cache
+from csj_ray.storage import Location, user_cache
+from tests.sites import Site
 
 os.environ.update(local_environment())  # before any test imports Ray
 os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)  # workers import tests.kinds
@@ -66,6 +67,11 @@ def real_data():
 @pytest.fixture(scope="session")
 def toy(private_cache):
     return open_dataset(DataConfig(dataset="toy"), user_cache())
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(Location.of(tmp_path))
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 """Scores every file of predictions against the ground truth of the same name: frame accuracy, Edit
-and F1 at overlaps of 10, 25 and 50%, all in per cent."""
+and F1 at overlaps of 10, 25 and 50%, all in per cent, with 95% intervals."""
 
 import argparse
 import json
@@ -30,18 +30,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from csj_ray.datasets.long_layouts import read_bundle
-    from csj_ray.evaluation.segment_files import paired_files
+    from csj_ray.datasets.long_layouts import person, read_bundle
+    from csj_ray.datasets.names import numbered
+    from csj_ray.evaluation.segment_files import paired_files, predicted_videos
     from csj_ray.evaluation.segment_scores import segment_scores
+    from csj_ray.reporting.footing import interval
     from csj_ray.storage import Location
 
-    names = read_bundle(Location.of(args.bundle)) if args.bundle else None
     predictions, truths = Location.of(args.predictions), Location.of(args.ground_truth)
+    names = read_bundle(Location.of(args.bundle)) if args.bundle else predicted_videos(predictions)
     videos = paired_files(predictions, truths, names, args.max_mismatch)
-    scores = segment_scores(videos, [label.strip() for label in args.background.split(",")])
+    background = [label.strip() for label in args.background.split(",")]
+    scores = segment_scores(videos, background, numbered([person(name) for name in names]))
     if args.json:
         print(json.dumps(scores, indent=1))
     else:
-        print(f"{'videos':<9}{scores.pop('videos'):>9}")
-        print("\n".join(f"{name:<9}{score:>9.4f}" for name, score in scores.items()))
+        print(f"{'videos':<9}{scores['videos']:>9}\n{'groups':<9}{scores['groups']:>9}")
+        for name, score in scores.items():
+            if bounds := interval(scores, name):
+                print(f"{name:<9}{score:>9.4f}  [{bounds[0]:.1f}, {bounds[1]:.1f}]")
     return 0

@@ -24,7 +24,7 @@ def in_words(account: Account) -> list[str]:
         lines.append(f"scored, with a duplicate in train (official splits are kept): {repeated:,}")
     lines += [f"passed over, {why}: {count:,}" for why, count in account["passed_over"].items()]
     if count := account["unread_files"]:
-        lines.append(f"text files not read as lists: {_some(account['unread_examples'], count)}")
+        lines.append(f"files not read as lists: {_some(account['unread_examples'], count)}")
     # A file's name must not be able to steer the terminal.
     return [line if line.isprintable() else repr(line)[1:-1] for line in lines]
 

@@ -12,7 +12,15 @@ import pyarrow.compute as pc
 
 from csj_ray.config.data import SplitNames
 from csj_ray.datasets.manifest import UNLABELLED, Manifest, Source, entries
-from csj_ray.datasets.names import SPLIT_WORD, VAGUE_SPLIT, positions, source_videos, split_named
+from csj_ray.datasets.names import (
+    FOLD_WORD,
+    SPLIT_WORD,
+    VAGUE_SPLIT,
+    positions,
+    source_videos,
+    split_named,
+    words,
+)
 from csj_ray.errors import UserError
 
 _NO_CLASS = "(?i:un_?-?labell?ed|no_?-?labels?)"  # such a folder's videos are in no split
@@ -37,7 +45,7 @@ def read_classes(source: Source) -> Manifest:
         sides, labelled, folders = first, second, outer
     elif _are_splits(inner, names):
         sides, folders = second, inner
-    elif source.data.dataset == "auto":
+    if source.data.dataset == "auto" and sides is not first:
         _refuse_doubtful_classes(source, outer, first, second)
     if sides is not None:
         in_no_class = in_no_class | np.asarray(pc.match_substring_regex(second, f"^{_NO_CLASS}$"))
@@ -63,7 +71,7 @@ def read_classes(source: Source) -> Manifest:
 
 def has_class_folders(paths: pa.Array, names: SplitNames | None = None) -> bool:
     folders = pc.unique(_first_folders(_unwrapped(paths))[0]).to_pylist()
-    return (
+    return not all(re.fullmatch(_NO_CLASS, name) for name in folders) and (
         "" not in folders
         or any(re.fullmatch(SPLIT_WORD, name.lower()) for name in folders)
         or _are_splits(folders, names)
@@ -91,14 +99,15 @@ def _emptied_splits(source: Source) -> set[str]:
         shared = shared.parent
     beside = (root / str(shared) if shared.name else root).children()
     names = (folder.name.lower() for folder in beside if folder.is_dir())
-    return {str(split_named(name)) for name in names if re.fullmatch(SPLIT_WORD, name)} & {"test"}
+    return {str(split_named(name)) for name in names if re.fullmatch(SPLIT_WORD, name)}
 
 
 def _refuse_doubtful_classes(
     source: Source, folders: list[str], first: pa.Array, second: pa.Array
 ) -> None:
-    """One folder of videos may be the class "train". Two such names, or classes in it, are not."""
-    named = [name for name in folders if re.fullmatch(f"{SPLIT_WORD}|{VAGUE_SPLIT}", name.lower())]
+    """A folder of videos may be the class "train". Two such names, or folders in one, are not."""
+    sign = rf"{SPLIT_WORD}|{VAGUE_SPLIT}|{FOLD_WORD}[\s_-]?\d+"
+    named = [name for name in folders if re.fullmatch(sign, words(name))]
     nested = pc.unique(first.filter(pc.not_equal(second, ""))).to_pylist()
     doubtful = [
         name for name in named if name in nested or len(named) > 1 or name.lower() != "train"
@@ -108,7 +117,7 @@ def _refuse_doubtful_classes(
         raise UserError(
             f"The folders '{doubtful[0]}' and '{other}' in {source.listing.root} could be splits "
             "or classes; name the splits, as in data.names.train=FOLDER data.names.test=FOLDER, "
-            "or set data.dataset=classes if they are classes."
+            "give one as the root, or set data.dataset=classes if they are classes."
         )
 
 

@@ -54,7 +54,8 @@ def manifest_of(lists: list[Rows], data: DataConfig, once_each: bool = False) ->
                 notes.append(f"{rows.lines.file.name} repeats {again.sum():,} {split} videos")
                 inside = inside & ~again
             splits[split], homes[split] = table.filter(inside), rows.lines.file
-    return Manifest(tuple(classes), splits, notes=tuple(notes))
+    doubts = tuple(doubt for rows in lists for doubt in rows.table.doubts)
+    return Manifest(tuple(classes), splits, notes=tuple(notes), doubts=doubts)
 
 
 def _column_notes(table: Table) -> list[str]:
@@ -63,6 +64,8 @@ def _column_notes(table: Table) -> list[str]:
         for role in ("split", "group")
         if role in table.headings
     ]
+    if "split" in table.cells and "split" not in table.headings:
+        read.append("the paths' folders give the split")
     if table.unread:
         read.append("not read: " + ", ".join(f"'{heading}'" for heading in table.unread))
     return [f"columns of {table.lines.file.name}: {'; '.join(read)}"] if read else []

@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from csj_ray.config.data import NO_COLUMN, DataConfig
 from csj_ray.datasets import folders, hmdb51, kinetics, names, path_lists, ucf101
-from csj_ray.datasets.list_search import refuse_unread_splits, texts_in, texts_nearby
+from csj_ray.datasets.list_search import texts_in, texts_nearby
 from csj_ray.datasets.listing import TEXT_SUFFIX, VIDEO_SUFFIX, Listing, list_folder
 from csj_ray.datasets.manifest import Manifest, Source
 from csj_ray.datasets.text import head
+from csj_ray.datasets.unread_splits import refuse_unread_splits
 from csj_ray.errors import UserError
 from csj_ray.plugins import imported
 from csj_ray.storage import Location
@@ -66,8 +67,6 @@ def read_manifest(listing: Listing, data: DataConfig) -> tuple[str, Manifest]:
         name, lists = data.dataset, []
     if data.split != 1 and name not in ("ucf101", "hmdb51"):
         raise UserError(f"A '{name}' dataset has no split {data.split}; leave the split at 1.")
-    if data.dataset == "auto" and name not in OFFICIAL and not data.official:
-        refuse_unread_splits(listing, data, lists)
     for role, column in vars(data.columns).items():
         is_read = name in ("list", "kinetics") or (role, column) == ("group", NO_COLUMN)
         if column and not is_read:
@@ -75,7 +74,10 @@ def read_manifest(listing: Listing, data: DataConfig) -> tuple[str, Manifest]:
                 f"data.columns.{role} is '{column}', but {listing.root} is read as '{name}', "
                 "without a table; give the table as data.annotations."
             )
-    return name, _read(LAYOUTS[name], listing, lists, data)
+    manifest = _read(LAYOUTS[name], listing, lists, data)
+    if data.dataset == "auto" and name not in OFFICIAL and not data.official:
+        refuse_unread_splits(listing, data, manifest)
+    return name, manifest
 
 
 def _read(layout: Layout, listing: Listing, lists: list[Location], data: DataConfig) -> Manifest:

@@ -11,6 +11,7 @@ from csj_ray.storage import Location
 
 VIDEO_SUFFIX = r"\.(?i:3gp|avi|flv|m2ts|m4v|mkv|mov|mp4|mpeg|mpg|mts|mxf|ogv|ts|webm|wmv)"
 TEXT_SUFFIX = r"\.(?i:csv|list|lst|tsv|txt)"
+TABLE_SUFFIX = r"\.(?i:json|jsonl|mat|ods|parquet|pickle|pkl|xlsx?)"  # lists that are not read
 MAX_FILES = 20_000_000
 UNREACHABLE = -1  # the size of a dangling link, or of a file whose name is not UTF-8
 
@@ -21,7 +22,7 @@ _SCHEMA = pa.schema({"path": pa.large_string(), "size": pa.int64(), "mtime": pa.
 class Listing:
     root: Location
     videos: pa.RecordBatch  # path (from the root), size in bytes, mtime in ns
-    texts: pa.Array  # paths from the root
+    texts: pa.Array  # paths from the root, with those of tables in other formats
 
     @property
     def paths(self) -> pa.Array:
@@ -37,9 +38,10 @@ def list_folder(root: Location) -> Listing:
             raise UserError(f"{root} holds over {MAX_FILES:,} files; choose a folder inside it.")
         batches.append(_batch(batch))
     found = pa.concat_batches(batches)
-    videos = found.filter(pc.match_substring_regex(found["path"], VIDEO_SUFFIX + "$"))
-    texts = found["path"].filter(pc.match_substring_regex(found["path"], TEXT_SUFFIX + "$"))
-    return Listing(root, videos, texts)
+    is_video = pc.match_substring_regex(found["path"], VIDEO_SUFFIX + "$")
+    others = found["path"].filter(pc.invert(is_video))
+    texts = others.filter(pc.match_substring_regex(others, f"({TEXT_SUFFIX}|{TABLE_SUFFIX})$"))
+    return Listing(root, found.filter(is_video), texts)
 
 
 def _batch(files: list[tuple[str, int, int]]) -> pa.RecordBatch:

@@ -25,6 +25,7 @@ _PERSON = re.compile(r"(P\d+|S\d+|rgb-\d+)[_-]")  # in Breakfast, GTEA and 50Sal
 class Annotations:
     classes: tuple[str, ...]
     splits: dict[str, dict[str, Runs]]  # "train" and "test": each video's labels, by its name
+    lists: tuple[Location, ...] = ()  # that give the splits
 
 
 def person(name: str) -> str:
@@ -47,8 +48,9 @@ def is_breakfast(path: str) -> bool:
 def read_mstcn(folder: Location, split: int) -> Annotations:
     classes = read_mapping(_present(folder / "mapping.txt"))
     splits: dict[str, dict[str, Runs]] = {"train": {}, "test": {}}
+    bundles = {side: folder / "splits" / f"{side}.split{split}.bundle" for side in splits}
     for side, videos in splits.items():
-        for name in read_bundle(_present(folder / "splits" / f"{side}.split{split}.bundle")):
+        for name in read_bundle(_present(bundles[side])):
             file = folder / "groundTruth" / f"{name}.txt"
             videos[name] = read_runs(file)
             for label in sorted(set(videos[name].labels) - set(classes)):
@@ -61,7 +63,7 @@ def read_mstcn(folder: Location, split: int) -> Annotations:
             f"'{name}' is in both the train and the test bundle of split {split} in {folder}; "
             "remove it from one."
         )
-    return Annotations(classes, splits)
+    return Annotations(classes, splits, tuple(bundles.values()))
 
 
 def read_breakfast(root: Location, videos: Sequence[str], data: DataConfig) -> Annotations:

@@ -27,7 +27,7 @@ from csj_ray.datasets.long_layouts import (
     video_name,
 )
 from csj_ray.datasets.long_toy import stored_long_toy_set
-from csj_ray.datasets.opening import check_settings, list_root, refuse_settings
+from csj_ray.datasets.opening import check_settings, from_root, list_root, refuse_settings
 from csj_ray.datasets.splitting import without_overlap
 from csj_ray.datasets.table import VideoTable
 from csj_ray.errors import UserError
@@ -89,6 +89,7 @@ def open_long_videos(data: DataConfig, cache: Location, mapper: Mapper = map) ->
     dataset = Dataset(
         root, layout, annotations.classes, splits, data.max_missing, "test", origin=origin
     )
+    dataset = replace(dataset, lists=from_root(root, annotations.lists))
     unlisted = sorted(set(paths) - {file["path"] for file in files.values()})
     dataset = dataset.passing_over(pa.array(unlisted, pa.string()), "in no list")
     return (

@@ -30,6 +30,7 @@ class Manifest:
     splits: dict[str, pa.Table]  # each made by `entries`
     lists: list[Location] | None = None  # those that were read, if not all of the source's
     notes: tuple[str, ...] = ()  # how it was read, where that is not obvious
+    doubts: tuple[str, ...] = ()  # errors, wherever videos are to be held out of it
 
 
 def entries(listed: pa.Array, files: Integers, labels: Any, groups: pa.Array) -> pa.Table:

@@ -25,34 +25,51 @@ SPLIT_WORD = (
     r"(?<![a-z])(train|val|eval|test)(?:ing|id|idate|idation|uation)?(?:list|set)?(?![a-z])"
 )
 # Videos under such a name are kept from training, but it does not say for which split.
-VAGUE_SPLIT = r"(?<![a-z])(dev(el(opment)?)?|h[eo]ld_?-?out|query|gallery|unseen)(?![a-z])"
+VAGUE_SPLIT = (
+    r"(?<![a-z])(dev(el(opment)?)?|h[eo]ld_?-?out|query|gallery|unseen|trainval|tst|^te$)(?![a-z])"
+)
+FOLD_WORD = r"(?<![a-z])(k?fold|split)s?(?![a-z])"
 
 
 def split_named(name: str, names: SplitNames | None = None) -> str | None:
     """The one split that the name of a list or a folder mentions, as in `videos_val`."""
-    name = name.lower()
+    lower = name.lower()
     for split, own in own_names(names).items():
-        if own in (name, re.sub(TEXT_SUFFIX + "$", "", name), name.removesuffix(".0")):
+        if own in (lower, re.sub(TEXT_SUFFIX + "$", "", lower), lower.removesuffix(".0")):
             return split
-    splits = {"val" if word == "eval" else word for word in re.findall(SPLIT_WORD, name)}
+    splits = {"val" if word == "eval" else word for word in re.findall(SPLIT_WORD, words(name))}
     return str(splits.pop()) if len(splits) == 1 else None
+
+
+def words(name: str) -> str:
+    """`TrainData` as `train_data`."""
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def marked_for_scoring(texts: pa.Array) -> str | None:
+    """One that says test or val, if most of these say a split, and some say train."""
+    train, scored = (
+        np.asarray(pc.match_substring_regex(texts, f"(?i)(^|[^a-z])({word})([^a-z]|$)"))
+        for word in ("train(ing)?", "test(ing)?|val(id(ation)?)?|eval")
+    )
+    only_scored = scored & ~train
+    if (train & ~scored).any() and only_scored.any() and (train ^ scored).mean() > 0.5:
+        return str(texts[int(only_scored.argmax())])
+    return None
 
 
 def is_kept_aside(paths: pa.Array, trained: pa.Array, names: SplitNames) -> pa.Array:
     """Whether each lies in a folder that is named for scoring, and holds no `trained` video."""
 
-    def folders(paths: pa.Array) -> pa.Array:
-        return pc.replace_substring_regex(paths, "[^/]*$", "")
-
     def aside(folder: str) -> str | None:
         parts = folder.split("/")
         for depth, part in enumerate(parts, 1):
-            if split_named(part, names) in ("val", "test") or re.search(VAGUE_SPLIT, part.lower()):
+            if split_named(part, names) in ("val", "test") or re.search(VAGUE_SPLIT, words(part)):
                 return "/".join(parts[:depth])
         return None
 
-    shared = {None, *map(aside, pc.unique(folders(trained)).to_pylist())}
-    ours = folders(paths)
+    shared = {None, *map(aside, pc.unique(folder_names(trained)).to_pylist())}
+    ours = folder_names(paths)
     kept = [folder for folder in pc.unique(ours).to_pylist() if aside(folder) not in shared]
     return pc.is_in(ours, pa.array(kept, ours.type))
 
@@ -82,6 +99,11 @@ def positions(wanted: Any, among: Any) -> Integers:
 def file_names(paths: pa.Array) -> pa.Array:
     parts = pc.split_pattern(paths, "/", max_splits=1, reverse=True)
     return parts.values.take(np.asarray(parts.offsets)[1:] - 1)
+
+
+def folder_names(paths: pa.Array) -> pa.Array:
+    """Each path up to its last slash, with that slash."""
+    return pc.replace_substring_regex(paths, "[^/]*$", "")
 
 
 def stems(paths: pa.Array) -> pa.Array:

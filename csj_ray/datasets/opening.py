@@ -14,7 +14,7 @@ from csj_ray.datasets import account
 from csj_ray.datasets.dataset import Dataset
 from csj_ray.datasets.index import INFO_COLUMNS, update_index
 from csj_ray.datasets.layouts import LAYOUTS, OFFICIAL, read_manifest
-from csj_ray.datasets.list_search import OFFICIAL_LISTS, texts_in
+from csj_ray.datasets.list_search import OFFICIAL_LISTS, unread_files
 from csj_ray.datasets.listing import Listing, list_folder
 from csj_ray.datasets.manifest import UNLABELLED, Manifest, entries
 from csj_ray.datasets.names import Integers, is_kept_aside, joined, numbered, source_videos
@@ -34,7 +34,7 @@ def open_dataset(data: DataConfig, cache: Location, mapper: Mapper = map) -> Dat
     listed, manifest = _as_listed(data, cache, mapper)
     # A split whose folder is empty may well have had labels.
     labelled = [split for split, rows in manifest.splits.items() if not len(rows) or _labels(rows)]
-    return decide_splits(listed, labelled, data, cache, mapper)
+    return decide_splits(listed, labelled, manifest.doubts, data, cache, mapper)
 
 
 def find_videos(root: Location, cache: Location, mapper: Mapper = map) -> VideoTable:
@@ -79,8 +79,8 @@ def _as_listed(data: DataConfig, cache: Location, mapper: Mapper) -> tuple[Datas
             for split in splits
             if trained and (others := _labels(tables[split]) - trained)
         },
-        lists=_from_root(root, lists),
-        unread=_from_root(root, [file for file in texts_in(listing) if file not in lists]),
+        lists=from_root(root, lists),
+        unread=from_root(root, unread_files(listing, lists)),
         notes=manifest.notes,
     )
     paths = listing.paths.take(unlisted).filter(pc.is_valid(reasons))
@@ -104,7 +104,7 @@ def _unlisted(listing: Listing, manifest: Manifest, data: DataConfig) -> tuple[I
     return rows, pc.if_else(aside, "in no list, and in a folder for scoring", None)
 
 
-def _from_root(root: Location, files: list[Location]) -> tuple[str, ...]:
+def from_root(root: Location, files: Iterable[Location]) -> tuple[str, ...]:
     return tuple(
         posixpath.relpath(file.path, root.path) if file.origin == root.origin else str(file)
         for file in files

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import Counter
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -18,8 +19,11 @@ from csj_ray.datasets.names import (
     file_names,
     find_by_name,
     find_files,
+    folder_names,
     joined,
     loosely,
+    marked_for_scoring,
+    positions,
     source_videos,
     split_named,
 )
@@ -61,12 +65,40 @@ def _read_list(file: Location, source: Source) -> tuple[Rows, bool]:
         expected = "a video's path and one label (or a header that data.columns.path names)"
         lines, cells = lines.records(line, expected)
         table = Table(lines, {name: unquoted(column) for name, column in cells.items()})
+        if marked := marked_for_scoring(table.cells["label"]):
+            lines.require(
+                pc.not_equal(table.cells["label"], marked),
+                "seems to give a split where its label should be; add a header such as "
+                "path,label,split",
+            )
     listed = as_paths(table.cells["path"])
     table.lines.require(pc.not_equal(listed, ""), "has no path; give it one")
     split = split_named(file.name, data.names)
     files, folder = _find(file, source.listing, listed, split, data.names)
     borrowed = split_named(folder.rstrip("/"), data.names) not in (None, split)
+    if not split and "split" not in table.cells and not data.columns.split:
+        found = source.listing.paths.take(pa.array(files, mask=files < 0))
+        table = _with_splits_of_folders(table, pc.coalesce(found, listed), data.names)
     return Rows(table, listed, files, source_videos(listed)), borrowed
+
+
+def _with_splits_of_folders(table: Table, paths: pa.Array, names: SplitNames) -> Table:
+    """One list of the videos in both `train/` and `test/` has those splits."""
+    folders, label_cells = folder_names(paths), table.cells.get("label", paths[:0])
+    distinct, labels = pc.unique(folders), set(pc.unique(label_cells).to_pylist())
+    found = []
+    for folder in distinct.to_pylist():
+        named = {split_named(part, names) for part in folder.split("/") if part not in labels}
+        found.append(min(splits) if len(splits := set(filter(None, named))) == 1 else "")
+    if "train" not in found or not {"val", "test"} & set(found):
+        return table
+    cells = pa.array(found, pa.large_string()).take(positions(folders, distinct))
+    table.lines.require(
+        pc.not_equal(cells, ""),
+        "is in no split's folder, but other rows are; add a split column, or set "
+        f"data.columns.split={NO_COLUMN}",
+    )
+    return replace(table, cells=table.cells | {"split": cells})
 
 
 def _find(
@@ -90,7 +122,9 @@ def _find(
         is_usual = folder in (root, _full(file.parent)) and votes[folder] * 2 > most
         return is_named, is_usual, votes[folder]
 
-    if most * 2 <= found and not pc.match_substring(listed, "/").true_count:
+    # One split's list keeps to the folder with most of its names, since splits may reuse names.
+    is_spread = most * 2 <= found or (most < found and not split)
+    if is_spread and not pc.match_substring(listed, "/").true_count:
         return find_by_name(listing, listed), ""  # bare names, of files in many folders
     start, *others = sorted(sorted(votes), key=merit, reverse=True) or [root]
     if others and merit(others[0]) == merit(start):

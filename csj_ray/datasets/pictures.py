@@ -3,6 +3,7 @@
 import fnmatch
 import hashlib
 import io
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from csj_ray.datasets.account import Account
 from csj_ray.datasets.table import Problem
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
-from csj_ray.video import FrameSpec, Video, iter_frames
+from csj_ray.video import FrameSpec, Video, frame_count, iter_frames
 from csj_ray.video.reading import patiently
 from csj_ray.video.records import Pixels
 
@@ -41,6 +42,20 @@ class Entry(NamedTuple):
     group: str  # entries of one group are never parted by holding some out
     pictures: Pictures
     stamp: str  # changes when its pictures do
+
+    @property
+    def is_gone(self) -> bool:
+        files = self.pictures.files if isinstance(self.pictures, ImageFiles) else ()
+        return not all(file.exists() for file in files)
+
+    def length(self, config: ImagesConfig) -> float:
+        """How many pictures it has; infinite for a user's own kind, which cannot tell."""
+        match self.pictures:
+            case VideoFrames(video):
+                return frame_count(video.info, FrameSpec(config.size, fps=config.fps))
+            case ImageFiles(files=parts) | RawImages(offsets=parts):
+                return len(parts)
+        return math.inf
 
 
 @dataclass(frozen=True, eq=False, repr=False)

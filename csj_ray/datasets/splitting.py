@@ -2,7 +2,7 @@
 to keep clear of it."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,16 @@ from csj_ray.datasets.dataset import Dataset
 from csj_ray.datasets.holdout import tied_rows
 from csj_ray.datasets.index import INFO_COLUMNS
 from csj_ray.datasets.lookalikes import lookalikes
-from csj_ray.datasets.names import Integers, joined, numbered, positions, source_videos, stems
+from csj_ray.datasets.names import (
+    Integers,
+    file_names,
+    joined,
+    marked_for_scoring,
+    numbered,
+    positions,
+    source_videos,
+    stems,
+)
 from csj_ray.datasets.places import remembered_places
 from csj_ray.datasets.table import VideoTable
 from csj_ray.errors import UserError
@@ -24,6 +33,7 @@ from csj_ray.storage import Location
 
 TEST_SHARE = 0.2  # held out of a labelled dataset that has no split to score on
 VALIDATION_SHARE = 0.2  # the usual one, at which every class that can be is on both sides
+NAMES_EXAMINED = 2000
 
 
 @dataclass(frozen=True)
@@ -43,9 +53,14 @@ class _Copies:
 
 
 def decide_splits(
-    listed: Dataset, labelled: Iterable[str], data: DataConfig, cache: Location, mapper: Mapper
+    listed: Dataset,
+    labelled: Iterable[str],
+    doubts: Sequence[str],
+    data: DataConfig,
+    cache: Location,
+    mapper: Mapper,
 ) -> Dataset:
-    """`listed` has the splits as its lists or folders give them, and these have labels."""
+    """`listed` has the splits as its lists or folders give them, and `labelled` have labels."""
     labelled, copies = list(labelled), _Copies(cache, mapper)
     scored = _scored_split(listed, labelled, data)
     share = TEST_SHARE if data.test_share is None else data.test_share
@@ -57,6 +72,10 @@ def decide_splits(
     if scored or data.official or "train" not in labelled:
         share = 0
     by_look = bool(share) if data.find_copies is None else data.find_copies
+    if doubts and (share or by_look):
+        raise UserError(doubts[0])
+    if share and data.test_share is None:
+        _refuse_marked_names(listed.splits["train"])
     dataset = replace(listed, scored_split=scored, origin=scored and listed.origin)
     by_name = listed.origin != OFFICIAL
     dataset = _with_units(dataset, lambda videos: copies(videos, by_name, by_look))
@@ -85,6 +104,16 @@ def _scored_split(listed: Dataset, labelled: list[str], data: DataConfig) -> str
         )
     usual = ("val", "test") if listed.layout == "kinetics" else ("test", "val")
     return data.score_on or next((split for split in usual if split in labelled), None)
+
+
+def _refuse_marked_names(videos: VideoTable) -> None:
+    some = videos.take(np.random.default_rng(0).permutation(len(videos))[:NAMES_EXAMINED])
+    if len(some) and (name := marked_for_scoring(file_names(some.names))):
+        raise UserError(
+            f"The names of the videos in {videos.root} seem to give their splits, as '{name}' "
+            "does; give the splits as lists or folders, or set "
+            f"data.test_share={TEST_SHARE} to hold out a test split whatever they say."
+        )
 
 
 def _with_units(dataset: Dataset, copies: Callable[[VideoTable], Integers]) -> Dataset:

@@ -10,13 +10,17 @@ from csj_ray.storage import Location
 _NOT_LABELS = re.compile(r"^\.|^(Thumbs\.db|desktop\.ini)$|\.(npy|png|jpg|json)$", re.IGNORECASE)
 
 
+def predicted_videos(predictions: Location) -> list[str]:
+    return list(_by_name(predictions))
+
+
 def paired_files(
-    predictions: Location, truths: Location, names: Sequence[str] | None, max_mismatch: int
+    predictions: Location, truths: Location, names: Sequence[str], max_mismatch: int
 ) -> Iterator[tuple[Runs, Runs]]:
-    """The prediction and the truth of each named video, or else of each that has a prediction."""
+    """The prediction and the truth of each named video."""
     ours, theirs = _by_name(predictions), _by_name(truths)
     predicted_labels, true_labels = set[str](), set[str]()
-    for name in names or ours:
+    for name in names:
         for files, folder in ((ours, predictions), (theirs, truths)):
             if name not in files:
                 raise UserError(f"{folder} has no file for the video '{name}'; add it.")

@@ -49,7 +49,9 @@ class Kind:
     gives_weights: bool = False  # as encoder.safetensors in its folder
     summarises: bool = False  # it reads only its parents' results, so the driver runs it
     cost: float = 1.0  # of a training sample, against fine-tuning's; it weighs the progress bar
-    check_data: str | None = None  # (job) -> None: refuses now what the node would refuse later
+    # (job, its ancestors' jobs by `reads` and as "weights") -> None: refuses before the launch
+    check_data: str | None = None
+    trains_on: str | None = None  # (its first `videos`, config) -> those that an epoch covers
     scoring: int = 0  # raise it when only the scoring changes: it is redone from the checkpoint
 
     @property

@@ -1,5 +1,6 @@
 """Which long videos a `segmentation` node trains on and is scored on."""
 
+from collections.abc import Mapping
 from typing import cast
 
 import numpy as np
@@ -36,7 +37,7 @@ def long_videos(dataset: Dataset, config: Config) -> tuple[LongVideos, LongVideo
     return both
 
 
-def check_weights_are_used(job: Job) -> None:
+def check_weights_are_used(job: Job, ancestors: Mapping[str, Job]) -> None:
     if job.weights and job.data.layout == FEATURE_FILES:
         raise UserError(
             f"{job.data.root} is read as feature files, so the weights {job.weights} would go "

@@ -47,9 +47,10 @@ def labelled_videos(dataset: Dataset, config: Config) -> tuple[VideoTable, Video
     return videos.hold_out(config.validation_share)
 
 
-def check_probe_videos(job: Job) -> None:
-    if len(job.config.probe.lr_factors) > 1:
-        labelled_videos(job.data, job.config)[0].hold_out(job.config.validation_share)
+def probe_training(videos: VideoTable, config: Config) -> VideoTable:
+    """With several heads, the rest choose among them."""
+    has_choice = len(config.probe.lr_factors) > 1
+    return videos.hold_out(config.validation_share)[0] if has_choice else videos
 
 
 def frame_cache(job: Job) -> FrameCache:

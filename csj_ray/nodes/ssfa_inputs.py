@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from csj_ray.datasets.reels import Reels
-from csj_ray.errors import UserError
 from csj_ray.nodes.job import Job
+from csj_ray.nodes.ssfa_checks import require_labels, require_snippets
 from csj_ray.sampling.plan import Purpose, generator
 from csj_ray.sampling.stills import Stills, few_stills, spread_stills
 from csj_ray.training.journal import Journal
@@ -24,13 +24,7 @@ class Inputs:
     @staticmethod
     def of(job: Job) -> "Inputs":
         found = [Reels.open(folder) for folder in job.inputs.values()]
-        videos, images = found[0], found[-1]
-        if videos.shape != images.shape:
-            raise UserError(
-                f"The sequences are {list(videos.shape)} but the stills {list(images.shape)}; "
-                "give both nodes the same images.size and images.grey."
-            )
-        return Inputs(job, videos, images)
+        return Inputs(job, found[0], found[-1])
 
     @property
     def left_out(self) -> int:
@@ -44,11 +38,7 @@ class Inputs:
         """The few to train on, and those to score."""
         config, (training, scored) = self.job.config, self.splits(self.images)
         training, scored = (each.take(each.column("label") >= 0) for each in (training, scored))
-        if not len(training) or not len(scored):
-            raise UserError(
-                "There are no labelled images to train and score on; give the node a `stills` "
-                "parent with two or more of each class, or set ssfa.loss.supervised=false."
-            )
+        require_labels(bool(len(training) and len(scored)))
         return (
             few_stills(training, config.ssfa.labels_per_class, config.seed),
             spread_stills(scored, config.ssfa.scored_stills),
@@ -59,12 +49,7 @@ class Inputs:
         config, (videos, _) = self.job.config, self.splits(self.videos)
         shortest = config.ssfa.mining.shortest
         fitting = np.flatnonzero(videos.column("frames") >= shortest)
-        if not len(fitting):
-            raise UserError(
-                f"No training sequence has the {shortest} frames that ssfa.mining.window="
-                f"{config.ssfa.mining.window} needs; lower it, or give the node a `sequences` "
-                "parent with longer videos."
-            )
+        require_snippets(self.job, videos.column("frames").max(initial=0))
         if short := len(videos) - len(fitting):
             journal.note(f"{short:,} sequences of under {shortest} frames give no snippets.")
         order = generator(config.seed, Purpose.SUBSET, 3).permutation(fitting)

@@ -161,8 +161,7 @@ class Engine:
     def _plan_late(self, work: Work) -> Planned:
         """For a node whose settings come in part from searches."""
         node = work.node
-        found = {k: v for search in node.searches for k, v in self.works[search].found.items()}
-        found = {key: value for key, value in found.items() if key not in node.own}
+        found = node.inherited(self.works[search].found for search in node.searches)
         if not (owner := work.trial_of):
             return self.planner.plan(node, node.settings(found), self.known)
         assert owner.search is not None

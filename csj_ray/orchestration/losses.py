@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from csj_ray.datasets import VideoTable
 from csj_ray.datasets.names import Integers, positions
+from csj_ray.datasets.pictures import ImageSet
 from csj_ray.datasets.table import Problem, too_many
 from csj_ray.nodes.kind import Videos
 from csj_ray.video import BrokenVideo, FrameSpec, Video, iter_frames
@@ -33,6 +34,9 @@ def recovered(lost: Lost, videos: Sequence[Videos]) -> dict[str, str]:
     """Those of the lost videos that the node would not lose now."""
     found = {name: reason for name, reason in lost.items() if reason in PASSING}
     for table in videos:
+        if isinstance(table, ImageSet):  # its entries include listed files that never were there
+            gone = {entry.name for entry in table.entries if entry.name in found and entry.is_gone}
+            found = {name: reason for name, reason in found.items() if name not in gone}
         if isinstance(table, VideoTable):
             rows = rows_of({name: "" for name in lost if name not in found}, table)
             for name, video in zip(

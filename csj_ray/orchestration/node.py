@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -37,6 +37,7 @@ class Node:
     identity: str = ""  # like its key, but known without the data
     stands_for: list[Values] = field(default_factory=list)  # {"node", "point"}, for each merged one
     own_weights: Location | None = None  # the encoder that the graph takes from its own output
+    first_draw: Values = field(default_factory=dict)  # of its search
 
     @property
     def inputs(self) -> dict[str, Node]:
@@ -48,6 +49,10 @@ class Node:
         config = self.variant.settings(self.changes, self.pinned | with_epochs_in_force(found))
         self.kind.check(config)
         return config
+
+    def inherited(self, winners: Iterable[Values]) -> Values:
+        """What it takes of the winning settings of its `searches`."""
+        return {k: value for each in winners for k, value in each.items() if k not in self.own}
 
     def weights_file(self, config: Config) -> str | None:
         if not self.kind.takes_weights or self.weights_from or config.weights == "random":
@@ -152,7 +157,7 @@ def _check(node: Node) -> None:
     if node.search:
         from csj_ray.orchestration.search import check_search  # it imports Ray
 
-        check_search(node)
+        node.first_draw = check_search(node)
 
 
 def _identity(node: Node) -> str:

@@ -100,9 +100,11 @@ class Planner:
         videos: Sequence[Videos] = [] if data is None else resolve_name(kind.videos)(data, config)
         weights, weights_key, start = self._starting_weights(node, config, known)
         cached, plugins = node.is_cached(config), _plugins(node, config, data)
-        steps = None
+        steps, epoch = None, len(videos[0]) if videos else 0
+        if kind.trains_on:
+            epoch = len(resolve_name(kind.trains_on)(videos[0], config))
         if schedule := kind.schedule(config):
-            steps = schedule.steps(len(videos[0])) if videos else schedule.max_steps
+            steps = schedule.steps(epoch) if videos else schedule.max_steps
         decisive: dict[str, Any] = {
             "kind": [node.kind_name, kind.version],
             "settings": kind.decides(config),
@@ -115,7 +117,7 @@ class Planner:
             or (kind.summarises and [(p.name, known[p].key) for p in node.parents]),
             "tables": node.kind_name == "report" and _shown(node, known),
         }
-        if schedule and schedule.floor > schedule.steps_in_epochs(len(videos[0]) if videos else 0):
+        if schedule and schedule.floor > schedule.steps_in_epochs(epoch):
             decisive["floor"] = schedule.floor
         if source := self._source_hash(plugins):
             decisive["source"] = source
@@ -138,7 +140,8 @@ class Planner:
             source=source,
         )
         if kind.check_data:
-            resolve_name(kind.check_data)(job)
+            ancestors = node.inputs | ({"weights": node.weights_from} if node.weights_from else {})
+            resolve_name(kind.check_data)(job, {k: known[n].job for k, n in ancestors.items()})
         counts, giver = {}, node.weights_from or node.inputs.get("pretrain")
         if (scored := scored_videos(kind, videos)) is not None:
             whose = f"of '{giver.name}'" if giver else weights
@@ -147,13 +150,18 @@ class Planner:
 
     def plan_ahead(self, lenient: bool = False) -> dict[Node, Planned]:
         """Every node that does not wait on a search. With `lenient`, those whose data is there."""
-        known: dict[Node, Planned] = {}
+        tried: dict[Node, Planned] = {}  # the others too, so that their faults show now
         for node in self.nodes:
             with suppress(*[NoData] * lenient), _naming(node):
-                if not (node.search or node.searches) and all(p in known for p in node.parents):
-                    known[node] = self.plan(node, node.config, known)
-                elif (data := self._open(node, config := _first_config(node))) is not None:
-                    resolve_name(node.kind.videos)(data, config)  # its faults show now
+                config = _first_config(node)
+                if all(parent in tried for parent in node.parents):
+                    tried[node] = self.plan(node, config, tried)
+                elif (data := self._open(node, config)) is not None:
+                    resolve_name(node.kind.videos)(data, config)
+        known: dict[Node, Planned] = {}
+        for node, planned in tried.items():
+            if not (node.search or node.searches) and all(p in known for p in node.parents):
+                known[node] = planned
         return known
 
     def stale(self, known: dict[Node, Planned]) -> set[Node]:
@@ -257,7 +265,11 @@ def _naming(node: Node) -> Iterator[None]:
 
 
 def _first_config(node: Node) -> Config:
-    return node.settings({"evaluate_on": "validation"}) if node.search else node.config
+    """As if each search's first trial were to win."""
+    found = node.inherited(search.first_draw for search in node.searches)
+    if node.search:
+        found |= node.first_draw | {"evaluate_on": "validation"}
+    return node.settings(found) if found else node.config
 
 
 def _pinned(name: str) -> tuple[Pinned, Provenance]:

@@ -82,7 +82,7 @@ class Search:
         return None
 
 
-def check_search(node: Node) -> None:
+def check_search(node: Node) -> Values:
     """Tries the first draw, so that a misspelt setting is an error before the launch."""
     assert node.search is not None
     if not node.kind.device:
@@ -104,6 +104,7 @@ def check_search(node: Node) -> None:
                 "give it evaluate_on: validation."
             )
         giver = giver.weights_from
+    return values
 
 
 def _domain(key: str, spec: dict[str, list[Any]]) -> Any:

@@ -27,7 +27,10 @@ def test_a_column_of_splits_is_read_under_any_heading(site, heading):
     ("heading", "values", "test"),
     [
         ("fold", "0 1 2.0", 2),
+        ("kfold", "0 1 2", 2),
         ("is_test", "False False True", True),
+        ("usedForTesting", "no no yes", "yes"),
+        ("x", "tr tr te", "te"),
         ("x", "train train dev", "dev"),
     ],
 )
@@ -40,12 +43,37 @@ def test_other_values_are_refused_until_they_are_named(site, heading, values, te
     assert unsplit["origin"] == "held out" and f"not read: '{heading}'" in unsplit["notes"][0]
 
 
+@pytest.mark.parametrize("heading", ["Group", "subj", "personUUID", "Patient Number", "group_key"])
+def test_a_column_of_groups_is_read(site, heading):
+    table(site, heading, "x X y")
+    assert site.open(test_share=0).videos("train").sources.tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("heading", "values", "is_doubtful"),
+    [
+        ("pid", "1 1 2", True),
+        ("driverName", "x x y", True),
+        ("clip_id", "1 2 3", False),
+        ("verb_id", "1 2 1", False),  # it follows the class
+    ],
+)
+def test_a_doubtful_column_matters_only_where_we_make_the_split(site, heading, values, is_doubtful):
+    table(site, heading, values)
+    assert f"not read: '{heading}'" in site.open(test_share=0).account["notes"][0]
+    if is_doubtful:
+        with pytest.raises(UserError, match=f"column '{heading}'"):
+            site.open()
+    else:
+        assert site.open().origin == "held out"
+
+
 def test_a_column_that_may_be_a_group_is_refused_until_it_is_settled(site):
-    table(site, "Camera", "x y x")
+    table(site, "Camera", "x x y")
     with pytest.raises(UserError, match=r"column 'Camera'.* data\.columns\.group=camera"):
         site.open()
     found = site.open(columns=ColumnsConfig(group="camera"), test_share=0).videos("train")
-    assert found.sources.tolist() == [0, 1, 0]
+    assert found.sources.tolist() == [0, 0, 1]
     with pytest.raises(UserError, match="did you mean 'Camera'"):
         site.open(columns=ColumnsConfig(group="camra"))
 
@@ -64,6 +92,11 @@ def test_any_heading_can_be_named(site):
         ("people.tsv", "file\tsubject\na/1.mp4\t7", "subject"),
         ("info.txt", "a/1.mp4 test", "test"),
         ("holdout.txt", "a/1.mp4 a", "holdout"),
+        ("test_ids.txt", "2", "test"),
+        ("meta.csv", "id,usage\n2,test", "test"),
+        ("fold1.txt", "a/1.mp4 a", "fold"),
+        ("meta.json", '{"1": {"subset": "testing"}}', "testing"),
+        ("Splits.xlsx", "", "splits"),
     ],
 )
 def test_an_unread_file_that_keeps_videos_apart_is_refused(site, name, content, sign):
@@ -74,11 +107,43 @@ def test_an_unread_file_that_keeps_videos_apart_is_refused(site, name, content, 
     assert site.open(dataset="classes").account["unread_examples"] == [name]
 
 
+def test_other_files_are_named_and_notes_on_one_video_are_not(site):
+    site.videos("a/1.mp4", "b/2.mp4")
+    site.write("a/1.info.json", '{"id": "1", "tags": ["test"]}')
+    site.write("test_results.csv", "epoch,loss\n7,0.5")
+    site.write("sizes.json", '{"1": 7}')
+    assert site.open().account["unread_examples"] == ["sizes.json", "test_results.csv"]
+
+
+def test_one_list_of_the_videos_in_split_folders_has_those_splits(site):
+    site.videos("Train/1.mp4", "Train/2.mp4", "Test/3.mp4", "more/4.mp4")
+    site.write("labels.csv", rows := "path,label\n1.mp4,a\n2.mp4,b\n3.mp4,a\n")
+    assert site.read() == {
+        "train": {"Train/1.mp4": "a", "Train/2.mp4": "b"},
+        "test": {"Test/3.mp4": "a"},
+    }
+    site.write("labels.csv", rows + "4.mp4,b")
+    with pytest.raises(UserError, match=r"line 5.*columns\.split=none"):
+        site.open()
+    assert site.open(columns=ColumnsConfig(split="none")).origin == "held out"
+
+
+def test_splits_in_the_names_of_videos_or_in_the_place_of_labels_are_refused(site):
+    site.videos("a/train_1.mp4", "b/train_2.mp4", "a/test_1.mp4")
+    with pytest.raises(UserError, match=r"'test_1\.mp4'.*data\.test_share"):
+        site.open()
+    assert site.open(test_share=0.2).origin == "held out"
+    site.write("labels.txt", "a/train_1.mp4 a train\na/test_1.mp4 a test")
+    with pytest.raises(UserError, match=r"line 2.*path,label,split"):
+        site.open()
+
+
 @pytest.mark.parametrize(
     ("train", "scored", "split"),
     [
         ("train/High jump/1.mp4", "eval/High jump/2.mp4", "val"),
         ("train/High jump/1.mp4", "test/high_jump/2.mp4", "test"),
+        ("TrainData/High jump/1.mp4", "TestData/High jump/2.mp4", "test"),
         ("High jump/train/1.mp4", "High jump/test/2.mp4", "test"),
     ],
 )
@@ -101,6 +166,12 @@ def test_folders_that_may_be_splits_are_refused_until_they_are_named(site, other
     with pytest.raises(UserError, match=rf"'{named}'.*data\.names"):
         site.open()
     assert site.read(names=SplitNames(val=named))["val"] == {others[-1]: "a"}
+
+
+def test_folds_are_not_classes(site):
+    site.videos("fold1/train/a/1.mp4", "fold1/test/a/2.mp4", "fold2/train/a/2.mp4")
+    with pytest.raises(UserError, match=r"'fold\d' and 'fold\d'.*as the root"):
+        site.open()
 
 
 def test_train_may_be_a_class(site):

@@ -75,7 +75,7 @@ def test_a_random_dataset_is_refused_by_its_cause_or_wholly_accounted_for(site, 
     causes = [mess.stray] * bool(STRAYS.get(mess.stray))
     causes += [f"'{mess.odd}'"] * (mess.odd == "fold" or (mess.odd == "camera" and not mess.group))
     if causes:
-        with pytest.raises(UserError, match=causes[0]):
+        with pytest.raises(UserError, match="|".join(causes)):
             site.open()
         return
     dataset, sides = mess.sides(find_copies=True if mess.odd == "Partition" else None)

@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from csj_ray.cli.main import main
+from csj_ray.errors import UserError
 from csj_ray.evaluation.class_scores import class_details
 from csj_ray.reporting import details
 from csj_ray.reporting.report import write_report
@@ -169,3 +170,23 @@ def test_a_run_is_chosen_by_its_id(tmp_path, capsys):
         assert f"the run {shown} " in (tmp_path / "nodes.md").read_text()
     assert main([*command, "--run", "frist"]) == 2
     assert "no run 'frist'; did you mean 'first'?" in capsys.readouterr().err
+
+
+def test_a_report_replaces_all_of_an_earlier_one_and_nothing_else(tmp_path):
+    folder, row = tmp_path / "report", {"label": "A", "nodes": ["a"]}
+    write_report(
+        make_record(tmp_path, recipe_with(row, name="a b"), ["seed=0,1"]), Location.of(folder)
+    )
+    assert (folder / "means.csv").exists() and (folder / "tables/a%20b.tex").exists()
+    (folder / "tables/mine.csv").write_text("kept")
+    write_report(make_record(tmp_path, recipe_with(row, name="next")), Location.of(folder))
+    assert {str(file.relative_to(folder)) for file in folder.rglob("*.*")} == {
+        *(f"{name}.{end}" for name in ("nodes", "tables/next") for end in ("md", "csv", "tex")),
+        *("report.html", "left_out.csv", "tables/mine.csv"),
+    }
+    record = make_record(tmp_path, recipe_with(row, name="mine"))
+    with pytest.raises(UserError, match=r"mine\.csv exists.*--force"):
+        write_report(record, Location.of(folder))
+    assert (folder / "tables/mine.csv").read_text() == "kept"
+    write_report(record, Location.of(folder), force=True)
+    assert read_csv(folder / "tables/mine.csv")[0]["mean"] == "50.0"
