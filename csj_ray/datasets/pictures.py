@@ -3,6 +3,7 @@
 import fnmatch
 import hashlib
 import io
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,12 +14,13 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from csj_ray.config.ssfa import ImagesConfig
+from csj_ray.datasets import places
 from csj_ray.datasets.account import Account
 from csj_ray.datasets.table import Problem
 from csj_ray.errors import UserError
 from csj_ray.retries import with_retries
 from csj_ray.storage import Location
-from csj_ray.video import FrameSpec, Video, iter_frames
+from csj_ray.video import FrameSpec, Video, frame_count, iter_frames
 from csj_ray.video.records import Pixels
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom edges, in pixels
@@ -41,6 +43,20 @@ class Entry(NamedTuple):
     pictures: Pictures
     stamp: str  # changes when its pictures do
 
+    @property
+    def is_gone(self) -> bool:
+        files = self.pictures.files if isinstance(self.pictures, ImageFiles) else ()
+        return not all(file.exists() for file in files)
+
+    def length(self, config: ImagesConfig) -> float:
+        """How many pictures it has; infinite for a user's own kind, which cannot tell."""
+        match self.pictures:
+            case VideoFrames(video):
+                return frame_count(video.info, FrameSpec(config.size, fps=config.fps))
+            case ImageFiles(files=parts) | RawImages(offsets=parts):
+                return len(parts)
+        return math.inf
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ImageSet:
@@ -55,7 +71,11 @@ class ImageSet:
     @cached_property
     def fingerprint(self) -> str:
         facts = [(e.name, e.split, e.label, e.group, e.stamp) for e in self.entries]
-        return hashlib.sha256(repr(facts).encode()).hexdigest()
+        has_test = any(entry.split == "test" for entry in self.entries)
+        # Without one, a test split is held out later, by a rule that has a version.
+        return hashlib.sha256(
+            repr(facts if has_test else [places.VERSION, facts]).encode()
+        ).hexdigest()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

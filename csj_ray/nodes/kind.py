@@ -49,7 +49,9 @@ class Kind:
     gives_weights: bool = False  # as encoder.safetensors in its folder
     summarises: bool = False  # it reads only its parents' results, so the driver runs it
     cost: float = 1.0  # of a training sample, against fine-tuning's; it weighs the progress bar
-    check_data: str | None = None  # (job) -> None: refuses now what the node would refuse later
+    # (job, its ancestors' jobs by `reads` and as "weights") -> None: refuses before the launch
+    check_data: str | None = None
+    trains_on: str | None = None  # (its first `videos`, config) -> those that an epoch covers
     scoring: int = 0  # raise it when only the scoring changes: it is redone from the checkpoint
 
     @property
@@ -68,7 +70,7 @@ class Kind:
 
 def schedule_settings(schedule: Schedule) -> dict[str, Any]:
     """A section's settings, less those that have no bearing on the result."""
-    settings = asdict(schedule)
+    settings = asdict(schedule) | {"epochs": schedule.epochs or schedule.USUAL_EPOCHS}
     del settings["workers"]
     if schedule.max_steps:
         del settings["epochs"], settings["clips_per_video"]
