@@ -16,6 +16,7 @@ BENCHMARKS = {
     "feed": ("feed:measure", True, False),
     "end_to_end": ("training:end_to_end", True, True),
     "ray_overhead": ("training:ray_overhead", True, False),
+    "object_store": ("object_store:measure", True, False),
     "step_r34": ("step:measure_r34", False, False),
     "decoding": ("decoding:measure", True, True),
     "embedding": ("embedding:measure", True, True),

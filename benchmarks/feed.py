@@ -99,6 +99,7 @@ def measure(data: Path) -> dict[str, Row]:
             return {k: [median(t[side][k] for t in turns) for side in (0, 1)] for k in turns[0][0]}
 
         finetuning, pretraining = run(ready_made, 64), run(ready_made, 8)
+        idle = run(ready_made, 8, 0.015)
         sleeping = run(partial(jigsaw_sample, CLIP, CsjConfig()), 8, 0.015)
     return {
         "feed_rate": compare_rates(*finetuning["rate"]),
@@ -106,4 +107,5 @@ def measure(data: Path) -> dict[str, Row]:
         "feed_trainer_cpu": compare(*finetuning["cpu"]),
         "feed_trainer_cpu_batch_8": compare(*pretraining["cpu"]),
         "feed_wait": compare(*sleeping["wait"]),
+        "feed_wait_ready_made": compare(*idle["wait"]),
     }

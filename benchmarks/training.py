@@ -13,6 +13,7 @@ from benchmarks.timing import Row, compare_rates, medians
 from csj_ray.orchestration.resources import this_machine
 
 ROUNDS = 3
+MIDDLE = 0.15, 0.6  # of a run: its start warms up, and its end lives on what was read ahead
 MACHINE = this_machine("local")
 # The section of settings, clips in a step, and the steps of ours and of the baseline.
 SCHEDULES = (
@@ -22,13 +23,12 @@ SCHEDULES = (
 )
 
 
-def _steady_rate(recipe: str, node: str, *words: str) -> float:
-    """Over the middle of a run: its start warms up, and its end lives on what was read ahead."""
+def _steady_rate(recipe: str, node: str, *words: str, part: tuple[float, float] = MIDDLE) -> float:
     with TemporaryDirectory() as output:
         csj("run", recipe, f"only={node}", f"output={output}", "monitor.videos=0", *words)
         folder = json.loads(Path(output, "results.json").read_text())[node]["folder"]
         rows = json.loads(Path(output, folder, "history.json").read_text())["rows"]
-    middle = rows[int(0.15 * len(rows)) : int(0.6 * len(rows))]
+    middle = rows[int(part[0] * len(rows)) : int(part[1] * len(rows))]
     return harmonic_mean([row["clips_per_second"] for row in middle])
 
 
@@ -53,10 +53,15 @@ def end_to_end(data: Path) -> dict[str, Row]:
 
 
 def ray_overhead(data: Path) -> dict[str, Row]:
-    """With the `small` network, whose short steps hide the least."""
-    words = f"data.root={data}/ucf101-9", "train.max_steps=640"
+    """With the `small` network, whose short steps hide the least.
+
+    Its clips are so small that most are read ahead, so all steps count but the first.
+    """
+    words = f"data.root={data}/ucf101-9", "train.max_steps=400", "log_every=1"
     rivals = {
-        runtime: partial(_steady_rate, "small", "pretrain", *words, f"runtime={runtime}")
+        runtime: partial(
+            _steady_rate, "small", "pretrain", *words, f"runtime={runtime}", part=(1 / 400, 1)
+        )
         for runtime in ("local", "debug")
     }
     return {"ray_overhead": compare_rates(*medians(rivals, ROUNDS).values())}

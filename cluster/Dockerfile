@@ -1,17 +1,33 @@
 # One image for every machine. From the repository's root:
-#   docker build -f cluster/Dockerfile -t REGISTRY/csj-ray:0.1.0 .
-# PyPI's torch brings its own CUDA libraries, so a host needs only NVIDIA's driver and toolkit.
+#   docker build -f cluster/Dockerfile -t REGISTRY/csj-ray:0.1.0 [--build-arg CUDA=cu126] .
+# torch brings its own CUDA libraries, so a host needs only NVIDIA's driver and container toolkit.
 FROM python:3.11-slim-bookworm
 
-# KubeRay's probes call wget, and the VM launcher copies files with rsync and reaches workers by ssh.
+# torch's build:
+#   cu130  needs driver 580 or later, and runs on Turing (T4) to Blackwell
+#   cu126  needs driver 525 or later, and runs on Maxwell to Hopper, so on a V100 too
+#   cpu    for machines that only decode
+ARG CUDA=cu130
+
+# KubeRay's probes call wget, the VM launcher copies files with rsync and reaches workers by ssh, and
+# torch calls a compiler at run time, to compile the training step.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends openssh-client rsync wget \
+    && apt-get install -y --no-install-recommends g++ openssh-client rsync wget \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 csj
 
+# The constraints only fix versions: nothing of the `dev` extra is installed.
 WORKDIR /opt/csj-ray
+COPY constraints.txt .
+RUN pip install --no-cache-dir -c constraints.txt "$(grep ^torch== constraints.txt)+$CUDA" \
+    --index-url "https://download.pytorch.org/whl/$CUDA" --extra-index-url https://pypi.org/simple
 COPY . .
 RUN pip install --no-cache-dir -c constraints.txt . && rm -rf build csj_ray.egg-info
+
+# GKE mounts the driver under /usr/local/nvidia, and does not put it on any path.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
+    PATH=$PATH:/usr/local/nvidia/bin \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility
 
 # Even with usage statistics off, Ray posts one report, unless it has no URL for it.
 ENV RAY_AUTH_MODE=token \

@@ -1,5 +1,5 @@
 # 4 x 8 GPUs for Ray's VM launcher:  ray up --disable-usage-stats cluster/aws.yaml
-# Set the image, the zone, the machine image and the NFS server.
+# Set the image, the zone, the machine image and the NFS server, and deploy aws-roles.yaml first.
 cluster_name: csj-ray
 auth_mode: token # `ray up` makes ~/.ray/auth_token, and sends it to every machine
 max_workers: 6
@@ -28,17 +28,27 @@ available_node_types:
     node_config:
       InstanceType: m6i.2xlarge
       ImageId: &machine-image ami-REPLACE # Ubuntu with Docker, NFS, and NVIDIA's driver and toolkit
-      BlockDeviceMappings: &disk [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}]
+      BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}]
+      IamInstanceProfile: {Name: csj-ray-head}
   gpu:
     min_workers: 4
     max_workers: 4
     resources: {CPU: 96, GPU: 8}
-    node_config: {InstanceType: p4d.24xlarge, ImageId: *machine-image, BlockDeviceMappings: *disk}
+    node_config:
+      InstanceType: p4d.24xlarge
+      ImageId: *machine-image
+      BlockDeviceMappings: &disk # half of it may hold a copy of a frame cache that is on S3
+        - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 1000, VolumeType: gp3, Iops: 16000, Throughput: 1000}}
+      IamInstanceProfile: &worker-role {Name: csj-ray-worker}
   decode:
     min_workers: 2
     max_workers: 2
     resources: {CPU: 64}
-    node_config: {InstanceType: c6i.16xlarge, ImageId: *machine-image, BlockDeviceMappings: *disk}
+    node_config:
+      InstanceType: c6i.16xlarge
+      ImageId: *machine-image
+      BlockDeviceMappings: *disk
+      IamInstanceProfile: *worker-role
 
 initialization_commands:
   - sudo mkdir -p /shared

@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from csj_ray.errors import UserError
@@ -15,6 +16,11 @@ def act(job, worker):
         file.write(f"{os.getpid()}\n")
     if name == "broken" or (name == "flaky" and (notes / "flaky.ran").read_text().count("\n") < 3):
         raise RuntimeError("it broke")
+    if name == "mistyped" and worker.rank == worker.world - 1:
+        return None + 1
+    if name == "greedy":
+        raise RuntimeError("CUDA out of memory. Tried to allocate 2.00 GiB.")
+    worker.from_all(None)  # the others wait for one that has failed
     if name == "misused":
         raise UserError("It was misused.")
     deadline = time.monotonic() + 120
@@ -35,6 +41,7 @@ def score(job, worker):
 
 
 ACT = Kind(1, "tests.kinds:act", lambda config: {"seed": config.seed}, data=lambda config: None)
+TRAINING = replace(ACT, section="finetune")
 SCORE = Kind(
     1,
     "tests.kinds:score",

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from contextlib import contextmanager
 
 import pytest
 from moto.server import ThreadedMotoServer
@@ -22,6 +23,12 @@ ENVIRONMENT = {
 
 @pytest.fixture(scope="session")
 def s3():
+    with s3_server() as new_bucket:
+        yield new_bucket
+
+
+@contextmanager
+def s3_server():
     """A function that makes an empty bucket, and returns its Location; `str` of that is a URI."""
     with pytest.MonkeyPatch.context() as patch:
         for name, value in ENVIRONMENT.items():

@@ -41,7 +41,8 @@ class SmallCnn(nn.Module):
         # ReLU commutes with a maximum, and has a quarter of the work after it.
         maps = F.max_pool2d(self.conv1(images), 3, 2, ceil_mode=True).relu()
         for conv in (self.conv2, self.conv3):
-            maps = F.avg_pool2d(conv(maps).relu(), 3, 2, ceil_mode=True)
+            # There is no padding, but Inductor's gradient at the edge is wrong if it is counted.
+            maps = F.avg_pool2d(conv(maps).relu(), 3, 2, ceil_mode=True, count_include_pad=False)
         return _in_fp32(self.linear, maps.flatten(1))
 
 

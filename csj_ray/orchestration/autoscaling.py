@@ -6,9 +6,9 @@ after a driver that was killed, and would replace what other jobs have asked for
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import ray
 from ray.util.placement_group import PlacementGroup
@@ -17,7 +17,7 @@ from csj_ray.errors import UserError
 from csj_ray.orchestration import ray_private
 from csj_ray.orchestration.resources import CPU_WORKERS_UNASKED, Wish
 
-REMIND_EVERY = 60  # seconds
+REMIND_EVERY, SILENT_SECONDS = 60, 20  # the second is for an autoscaler that has not yet answered
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ class Demand:
         return there.cpus >= self.cpus and there.gpus >= self.gpus
 
     def place(self) -> PlacementGroup:
-        return ray.util.placement_group([{"GPU": 1.0}] * self.gpus + [{"CPU": 1.0}] * self.cpus)
+        bundles = [{"GPU": 1.0}] * self.gpus + [{"CPU": 1.0}] * self.cpus
+        return cast(PlacementGroup, ray.util.placement_group(bundles))
 
 
 @dataclass
@@ -72,36 +73,17 @@ class Autoscaler:
 
     def bring(self, demand: Demand) -> bool:
         """Waits until the cluster has so much. False as soon as it is known that it cannot."""
-        if demand.is_met or not self.exists:
-            return demand.is_met
-        with _asking(demand) as are_coming:
-            self.wait(demand, lambda: are_coming() is False, lambda: bool(are_coming()))
+        if not demand.is_met and self.exists:
+            for can_bring in self._waiting(demand):
+                if can_bring is False:
+                    break
         return demand.is_met
 
     def regain(self, demand: Demand, is_unwanted: Callable[[], bool]) -> None:
         """After machines were lost or let go. They may come back without an autoscaler, too."""
-        if not demand.is_met:
-            with _asking(demand):
-                self.wait(demand, is_unwanted, lambda: True)
-
-    def wait(
-        self, demand: Demand, is_over: Callable[[], bool], is_worth_saying: Callable[[], bool]
-    ) -> None:
-        start, said = time.monotonic(), 0
-        while not demand.is_met and not is_over():
-            waited = time.monotonic() - start
-            if waited > self.seconds:
-                raise UserError(
-                    f"The cluster still has {Demand.present()} after {self.seconds:.0f} s, and "
-                    f"the run needs {demand}; see `ray status`, or raise wait_for_machines."
-                )
-            if waited >= said * REMIND_EVERY and (waited > 20 or is_worth_saying()):
-                said += 1
-                self.say(
-                    f"Waiting for {demand}, for up to {self.seconds - waited:.0f} s; the cluster "
-                    f"has {Demand.present()}."
-                )
-            time.sleep(0.5)
+        for _ in self._waiting(demand):
+            if is_unwanted():
+                break
 
     def ask_ahead(self, gpus: int) -> None:
         """For a node that is ready, but has no room beside the running ones. 0 withdraws it."""
@@ -113,27 +95,35 @@ class Autoscaler:
 
     def _offers_a_gpu(self) -> bool:
         one = Demand(gpus=1)
-        if one.is_met or not self.exists:
+        if not self.exists:
             return one.is_met
-        with _asking(one) as are_coming:
-            self.wait(one, lambda: are_coming() is not None, lambda: False)
-            return are_coming() is not False
+        return next((answer for answer in self._waiting(one) if answer is not None), True)
 
-
-@contextmanager
-def _asking(demand: Demand) -> Iterator[Callable[[], bool | None]]:
-    group, asked_at = demand.place(), time.monotonic()
-
-    def are_coming() -> bool | None:
-        nonlocal asked_at
-        if answer := ray_private.machines_are_coming(group, asked_at):
-            asked_at = time.monotonic()  # a machine that has started takes a moment to join
-        return answer
-
-    try:
-        yield are_coming
-    finally:
-        ray.util.remove_placement_group(group)
+    def _waiting(self, demand: Demand) -> Iterator[bool | None]:
+        """Asks for the demand until it is met. Meanwhile, gives the autoscaler's answers."""
+        if demand.is_met:
+            return
+        group, start, next_line = demand.place(), time.monotonic(), 0.0
+        try:
+            for answer in ray_private.autoscaler_answers(group):
+                if demand.is_met:
+                    return
+                yield answer
+                waited = time.monotonic() - start
+                if waited > self.seconds:
+                    raise UserError(
+                        f"The cluster still has {Demand.present()} after {self.seconds:.0f} s, and "
+                        f"the run needs {demand}; see `ray status`, or raise wait_for_machines."
+                    )
+                if waited >= next_line and (answer or waited > SILENT_SECONDS):
+                    next_line = waited + REMIND_EVERY
+                    self.say(
+                        f"Waiting for {demand}, for up to {self.seconds - waited:.0f} s; the "
+                        f"cluster has {Demand.present()}."
+                    )
+                time.sleep(0.5)
+        finally:
+            ray.util.remove_placement_group(group)
 
 
 def _count(number: int, thing: str) -> str:

@@ -48,7 +48,7 @@ class Preflight:
     writable: dict[str, Location]  # by setting
     wishes: Sequence[Wish]
     _found: dict[str, Findings] = field(default_factory=dict)  # by machine
-    _gpu_bf16: bool | None = None  # as the first GPUs decided it for the run
+    _gpu_bf16: bool | None = None  # as the first survey decided it for the run
 
     def check(self) -> None:
         """Of the machines that are new."""
@@ -61,8 +61,9 @@ class Preflight:
         alive = machines()
         known = [(m["Resources"], self._found[i]) for i, m in alive.items() if i in self._found]
         with_gpus = [found.gpu_bf16 for resources, found in known if self._gpus(resources)]
-        if self._gpu_bf16 is None and with_gpus:
-            self._gpu_bf16 = all(with_gpus)
+        if self._gpu_bf16 is None:
+            self._gpu_bf16 = bool(with_gpus) and all(with_gpus)
+            self.wishes = self.wishes if with_gpus else []  # GPUs that come later go unused
         return Hardware(
             "cluster",
             int(sum(resources.get("CPU", 0) for resources, _ in known)),

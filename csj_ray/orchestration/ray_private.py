@@ -1,14 +1,16 @@
 """All that we use of Ray beyond its public API. `tests/on_ray` has a test for each."""
 
 import json
+import math
 import re
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import ray
 from ray._private import node, ray_constants
+from ray.autoscaler.v2.sdk import GetClusterStatusReply  # type: ignore[attr-defined]
 from ray.autoscaler.v2.utils import is_autoscaler_v2
-from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
 from ray.experimental.internal_kv import _internal_kv_get, internal_kv_get_gcs_client
 from ray.util.placement_group import PlacementGroup
 
@@ -63,24 +65,34 @@ def may_have_autoscaler() -> bool:
     return bool(report) and not any(re.fullmatch("node_[0-9a-f]{56}", kind) for kind in kinds)
 
 
-def machines_are_coming(group: PlacementGroup, asked_at: float) -> bool | None:
-    """For a group that the present machines cannot hold. None until the autoscaler has decided."""
-    if is_autoscaler_v2():
+def autoscaler_answers(group: PlacementGroup) -> Iterator[bool | None]:
+    """Whether it can bring machines for the group: None until that is known. Each is a new look."""
+    return _v2_answers(group.id.hex()) if is_autoscaler_v2() else _v1_answers()
+
+
+def _v2_answers(group: str) -> Iterator[bool | None]:
+    listed_in = math.inf  # the first version of the cluster's state that has the group
+    while True:
         reply = GetClusterStatusReply.FromString(internal_kv_get_gcs_client().get_cluster_status())
-        state = reply.autoscaling_state
-        if any(group.id.hex() in gang.details for gang in state.infeasible_gang_resource_requests):
-            return False
-        return bool(state.pending_instance_requests or state.pending_instances) or None
-    report = _v1_status().get("autoscaler_report", {})
-    is_sold_out = any(
-        not kind["is_available"]
-        for kind in report.get("node_availability_summary", {})
-        .get("node_availabilities", {})
-        .values()
-    )
-    if is_sold_out or any(map(report.get, ("pending_launches", "pending_nodes", "failed_nodes"))):
-        return True
-    return False if time.monotonic() - asked_at > V1_SECONDS else None
+        cluster, autoscaler = reply.cluster_resource_state, reply.autoscaling_state
+        if any(group in gang.details for gang in cluster.pending_gang_resource_requests):
+            listed_in = min(listed_in, cluster.cluster_resource_state_version)
+        if any(group in gang.details for gang in autoscaler.infeasible_gang_resource_requests):
+            yield False
+        else:
+            yield autoscaler.last_seen_cluster_resource_state_version >= listed_in or None
+
+
+def _v1_answers() -> Iterator[bool | None]:
+    """It does not say what it starts machines for, so only a refusal shows: it stays idle."""
+    busy_at = time.monotonic()
+    while True:
+        report = _v1_status().get("autoscaler_report", {})
+        kinds = report.get("node_availability_summary", {}).get("node_availabilities", {})
+        is_sold_out = not all(kind["is_available"] for kind in kinds.values())
+        if is_sold_out or any(map(report.get, ("pending_launches", "pending_nodes"))):
+            busy_at = time.monotonic()
+        yield False if time.monotonic() - busy_at > V1_SECONDS else None
 
 
 def _v1_status() -> dict[str, Any]:

@@ -23,7 +23,7 @@ def use_interface_of(address: str) -> None:
 
 
 def join(
-    store: Callable[[], distributed.Store],
+    store: Callable[[], Any],
     rank: int,
     world: int,
     device: torch.device,
@@ -54,7 +54,7 @@ def join(
         ) from error
 
 
-def _exchange(store: distributed.Store, rank: int, world: int, device: torch.device) -> Any:
+def _exchange(store: Any, rank: int, world: int, device: torch.device) -> Any:
     if device.type == "cuda":
         torch.cuda.set_device(device)  # each thread has its own
     backend = "nccl" if device.type == "cuda" else "gloo"

@@ -106,7 +106,7 @@ def wishes_of(nodes: list[Node]) -> set[Wish]:
 def check_machines(
     session: Session, inputs: set[str], wishes: set[Wish], **writable: Location
 ) -> Hardware:
-    """Brings the machines, checks that each has the inputs and the folders, and says what they offer."""
+    """Brings the machines, checks that each has the inputs and folders, and says what they are."""
     readable = [Location.of(place) for place in sorted(inputs)]
     for place in readable:
         if not place.exists():

@@ -39,6 +39,7 @@ class RayMapper:
         shipped, numbered = ray.put(function), enumerate(items)
         requests: deque[tuple[Any, Callable[[], Any]]] = deque()
         ahead = least = 2 * self.decoders
+        room = min(BYTES_AHEAD, _object_store_bytes() // (2 * self.neighbours))
         while True:
             for place, item in islice(numbered, max(ahead - len(requests), 0)):
                 request = partial(ask, place, (shipped, cloudpickle.dumps(item)))
@@ -46,7 +47,7 @@ class RayMapper:
             if not requests:
                 return
             block = _block(*requests.popleft(), self.patience)
-            ahead = max(min(BYTES_AHEAD // block.get_total_buffer_size(), MOST_AHEAD), least)
+            ahead = max(min(room // block.get_total_buffer_size(), MOST_AHEAD), least)
             result, error = from_block(block)
             if error:
                 raise error
@@ -74,6 +75,13 @@ class RayMapper:
                 .remote()
             )
         return feeders[self.group]
+
+
+def _object_store_bytes() -> int:
+    """Of this machine. What does not fit there is spilled to its disk."""
+    here = ray.get_runtime_context().get_node_id()
+    (machine,) = (node for node in ray.nodes() if node["NodeID"] == here)
+    return int(machine["Resources"]["object_store_memory"])
 
 
 def _feeders() -> dict[str | None, Any]:

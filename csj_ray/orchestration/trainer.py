@@ -11,9 +11,9 @@ from typing import Any, cast
 
 import ray
 import ray.train
+import torch
 from ray.train.collective import broadcast_from_rank_zero
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
-from torch import distributed
 
 from csj_ray.orchestration import rendezvous
 from csj_ray.orchestration.execution import Assignment, Outcome, execute, memory_setting
@@ -105,14 +105,14 @@ def _work(config: dict[str, Any]) -> Outcome:
         raise Failure(found.message, found.may_retry, traceback.format_exc()) from None
 
 
-def _store(file: str | None, rank: int) -> Callable[[], distributed.Store]:
+def _store(file: str | None, rank: int) -> Callable[[], Any]:
     """On one machine they meet through a file, since the TCP store listens on every interface."""
-    address = ray.util.get_node_ip_address()
+    address, distributed = ray.util.get_node_ip_address(), cast(Any, torch.distributed)
     rendezvous.use_interface_of(address)
     if file:
         return partial(distributed.FileStore, file, train.get_context().get_world_size())
     server = None if rank else distributed.TCPStore(address, 0, None, True, wait_for_workers=False)
-    address, port = broadcast_from_rank_zero(server and (address, server.port))  # type: ignore[misc]
+    address, port = broadcast_from_rank_zero(server and (address, server.port))
     return lambda: server or distributed.TCPStore(address, port)
 
 

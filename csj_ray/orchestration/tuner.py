@@ -73,7 +73,7 @@ class GraphSearcher(Searcher):
                 self.refusal = error
                 engine.stop()
                 return
-            gpus = max(now.gpus, before.gpus) if before.gpus else 0  # the device is in the keys
+            gpus = max(now.gpus, before.gpus)
             engine.planner.hardware = replace(before, cores=now.cores or before.cores, gpus=gpus)
             self.session.autoscaler.ask_ahead(engine.gpus_lacking)
         self._surveyed = time.monotonic()

@@ -105,7 +105,7 @@ class Index:
     def _ends(self) -> NDArray[np.int64]:
         """A part ends where the next in its shard begins, or at the latest with the shard."""
         numbers, offsets = self.places.T
-        ends = np.array([size for _, size, _ in self.shards], np.int64)[numbers]
+        ends: NDArray[np.int64] = np.array([size for _, size, _ in self.shards])[numbers]
         order = np.lexsort((offsets, numbers))
         has_next = numbers[order[:-1]] == numbers[order[1:]]
         ends[order[:-1][has_next]] = offsets[order[1:][has_next]]

@@ -39,6 +39,22 @@ def test_every_cluster_has_a_gpu_for_each_worker_of_the_recipe():
     assert in_pods == in_vms == int(slurm[1]) * int(slurm[2]) == workers
 
 
+def test_every_machine_has_a_role_for_the_bucket_and_the_head_may_hand_out_the_workers():
+    stack = yaml.safe_load((CLUSTER / "aws-roles.yaml").read_text())["Resources"]
+    profiles = [each["Properties"] for each in stack.values() if "Profile" in each["Type"]]
+    role_of = {each["InstanceProfileName"]: each["Roles"][0]["Ref"] for each in profiles}
+    roles = {
+        name: role_of[kind["node_config"]["IamInstanceProfile"]["Name"]]
+        for name, kind in LAUNCHER["available_node_types"].items()
+    }
+    for role in roles.values():
+        assert {"Ref": "UseBucket"} in stack[role]["Properties"]["ManagedPolicyArns"]
+    (policy,) = stack[roles.pop("head")]["Properties"]["Policies"]
+    (passing,) = policy["PolicyDocument"]["Statement"]
+    assert passing["Action"] == "iam:PassRole"
+    assert {passing["Resource"]["Fn::GetAtt"][0]} == set(roles.values())
+
+
 def test_tokens_are_on_and_the_dashboard_is_closed():
     assert RAY_CLUSTER["authOptions"]["mode"] == LAUNCHER["auth_mode"] == "token"
     assert RAY_CLUSTER["headGroupSpec"]["serviceType"] == "ClusterIP"

@@ -1,5 +1,6 @@
 """Finds processes among the descendants of one that the test started."""
 
+import socket
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,3 +32,8 @@ def listening_addresses(pids):
     return {
         row[1].split(":")[0] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets
     }
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]

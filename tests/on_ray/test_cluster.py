@@ -3,9 +3,11 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -60,6 +62,24 @@ def test_children_do_not_wait_for_strangers_and_failure_stays_in_its_branch(clus
     statuses = [results(tmp_path)[name]["status"] for name in nodes]
     assert statuses == ["done", "done", "done", "failed", "skipped"]
     assert times_run(tmp_path, "broken") == 2
+
+
+def test_a_workers_mistake_is_named_with_its_rank_and_machine_and_not_retried(cluster, tmp_path):
+    nodes = {"mistyped": {"kind": "tests.kinds:TRAINING"}}
+    words = [recipe_file(tmp_path, nodes), "finetune.workers=2", "finetune.max_steps=1"]
+    assert launch(tmp_path, *words, runtime="cluster").wait(200) == 1
+    entry = results(tmp_path)["mistyped"]
+    where = f"Worker 1 on {socket.gethostname()} (127.0.0.1)"
+    assert entry["error"].startswith(f"{where}: TypeError: unsupported operand")
+    assert "return None + 1" in Path(entry["log"]).read_text()
+    assert times_run(tmp_path, "mistyped") == 2  # once on each worker
+
+
+def test_a_cluster_that_cannot_grow_refuses_what_does_not_fit(cluster, tmp_path):
+    options = {"runtime": "cluster", "stderr": subprocess.PIPE, "text": True}
+    process = launch(tmp_path, *PRETRAIN, "compute.device=cuda", **options)
+    (line,) = process.communicate(timeout=120)[1].splitlines()
+    assert "needs 1 GPU, but the cluster has 0 and cannot grow" in line and process.returncode == 2
 
 
 def test_debug_mode_and_any_number_of_workers_see_the_same_batches(cluster, tmp_path):

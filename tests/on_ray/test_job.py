@@ -2,17 +2,17 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.on_ray.fake_cloud import RAY
+from tests.on_ray.processes import free_port
 from tests.running import results, wait_for
 
 REPOSITORY = Path(__file__).parents[2]
-RAY = str(Path(sys.executable).with_name("ray"))
 SMALL = [
     "clip.size=32",
     "clip.short_side=36",
@@ -20,11 +20,6 @@ SMALL = [
     "clip.frames=8",
     "model.width=4",
 ]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 @pytest.fixture(scope="module")

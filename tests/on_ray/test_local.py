@@ -76,7 +76,8 @@ def test_two_workers_stay_on_the_machine_survive_ctrl_c_and_name_broken_files(
     printed = process.communicate(timeout=120)[0]
     assert addresses and addresses <= LOOPBACK
     assert "RAY_AUTH_MODE=token\0" in settings and "RAY_USAGE_STATS_ENABLED=0\0" in settings
-    assert not any("dashboard/dashboard.py" in command for command in running.values())
+    for server in ("dashboard/dashboard.py", "log_monitor.py"):
+        assert not any(server in command for command in running.values())
     assert process.returncode == 130 and len(printed.splitlines()) < 20, printed
     (stopped_at,) = checkpoint_steps(output)
 
