@@ -20,6 +20,8 @@ def in_words(account: Account) -> list[str]:
     if account["unlisted"]:
         lines.append(f"in no list, so for pretraining only: {account['unlisted']:,}")
     lines.append(f"scored: {_scored(account)}")
+    if copies := account["copies"]:
+        lines.append(f"copies of another video, each kept on its side: {copies:,}")
     if repeated := account["also_in_train"]:
         lines.append(f"scored, with a duplicate in train (official splits are kept): {repeated:,}")
     lines += [f"passed over, {why}: {count:,}" for why, count in account["passed_over"].items()]

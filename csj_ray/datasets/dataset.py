@@ -69,12 +69,17 @@ class Dataset:
             "scored_split": self.scored_split,
             "origin": self.origin,
             "held_out": self.held_out,
+            "copies": self._copy_count() if self.held_out else 0,
             "overlap": self.overlap,
             "also_in_train": self.also_in_train,
             "passed_over": dict(passed_over),
             "unread_files": len(self.unread),
             "unread_examples": list(self.unread[:NAMED]),
         }
+
+    def _copy_count(self) -> int:
+        copies = np.concatenate([videos.rows["copy"] for videos in self.splits.values()])
+        return len(copies) - len(pc.unique(copies))
 
     def videos(self, split: str) -> VideoTable:
         if split not in self.splits:

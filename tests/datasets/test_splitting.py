@@ -7,6 +7,7 @@ import pytest
 
 from csj_ray.config.data import DataConfig
 from csj_ray.datasets import lookalikes, open_dataset
+from csj_ray.datasets.account import in_words
 from csj_ray.datasets.holdout import joined_rows
 from csj_ray.errors import UserError
 
@@ -139,6 +140,13 @@ def test_many_videos_are_compared_in_pieces_and_only_once(site, monkeypatch):
         monkeypatch.setattr(lookalikes, "matching", None)
 
 
+def test_the_account_counts_copies(site):
+    for name, scene in {"a/1": 1, "a/2": 2, "a/2 small": 2, "b/3": 3, "b/4": 4}.items():
+        site.film(f"{name}.mp4", scene, scale=1 if "small" in name else 2)
+    site.videos("b/4.avi")  # by its name alone
+    assert "copies of another video, each kept on its side: 2" in in_words(site.open().account)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_joined_rows_equal_a_plain_search(seed):
     one, other = np.random.default_rng(seed).integers(0, 60, (2, 45))
@@ -152,4 +160,4 @@ def test_few_real_videos_of_different_groups_match(real_data, site):
     data = DataConfig(str(real_data / "ucf101-9"), "folder", find_copies=True)
     videos = open_dataset(data, site.cache).videos("train").rows
     sets = videos.group_by("copy").aggregate([("group", "count_distinct")])
-    assert 2 <= (sets["group_count_distinct"].to_numpy() > 1).sum() <= 6
+    assert (sets["group_count_distinct"].to_numpy() > 1).sum() == 4  # UCF101's own repeats

@@ -1,5 +1,6 @@
 """Each input of a node is changed in turn, after planning. No wrong result is stored or reused."""
 
+import json
 import shutil
 import sys
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from csj_ray.storage import Location
 from csj_ray.training.step import Stepper
 from tests.running import recipe_file, results, run
 from tests.sites import Site
+from tests.ssfa.downloads import sun397
 
 NODES = {
     "cache": {"kind": "cache"},
@@ -182,3 +184,28 @@ def test_a_lost_video_does_not_end_pretraining_and_a_new_start_is_explained(site
         f"from the old weights, add weights={checkpoint}\n"
     ) in capsys.readouterr().err
     assert main(["run", *map(str, words), f"weights={checkpoint}", "--dry-run"]) == 0
+
+
+def test_an_image_that_never_was_there_is_no_reason_to_decode_again(tmp_path):
+    sun397(root := tmp_path / "sun")
+    image = min(root.glob("SUN397/b/**/*.jpg"))
+    content = image.read_bytes()
+    image.unlink()
+    words = [recipe_file(tmp_path, {"stills": {"kind": "stills"}}), f"data.root={root}"]
+    first, again = (run(tmp_path / "out", *words)["stills"] for _ in range(2))
+    assert first["metrics"]["left_out"] == 1 and again["reused"]
+    image.write_bytes(content)
+    assert run(tmp_path / "out", *words)["stills"]["metrics"]["left_out"] == 0
+
+
+def test_a_result_of_an_earlier_scoring_is_scored_again_from_its_checkpoint(finished, monkeypatch):
+    folder, words, right = finished
+    monkeypatch.chdir(folder)
+    file = Path("whole", results("whole")["finetune"]["folder"], "result.json")
+    stored = json.loads(file.read_text())
+    del stored["scoring"], stored["metrics"]["groups"]
+    shutil.rmtree("out")
+    shutil.copytree("whole", "out")
+    Path("out", *file.parts[1:]).write_text(json.dumps(stored))
+    entry = run("out", *words, "only=finetune")["finetune"]
+    assert outcome(entry) == right["finetune"] and entry["metrics"]["resumed_from_step"] == 2

@@ -95,6 +95,12 @@ def test_a_prediction_a_few_frames_short_is_drawn_out(folders, capsys):
     assert score(capsys, *folders, "--background", "SIL")["edit"] == 100
 
 
+def test_the_terminal_shows_the_videos_and_the_intervals(folders, capsys):
+    assert main(["score-segments", *map(str, folders)]) == 0
+    lines = [line.split(maxsplit=2) for line in capsys.readouterr().out.splitlines()]
+    assert lines[:3] == [["videos", "1"], ["groups", "1"], ["accuracy", "50.0000", "[0.0, 100.0]"]]
+
+
 def test_files_that_do_not_pair_up_are_refused(folders, tmp_path, capsys):
     assert "97 frames" in score(capsys, *folders, "--max-mismatch", 2, code=2)
     (tmp_path / "test.bundle").write_text("a.txt\nb.txt\n")
