@@ -165,9 +165,17 @@ def _lists_among(
     for file in unknown:
         if _family(file) in families:
             found[families[_family(file)]].append(file)
-        elif "list" in choices and re.fullmatch(names.SPLIT_WORD + TEXT_SUFFIX, file.name.lower()):
+        elif "list" in choices and _must_be_list(file):
             found.setdefault("list", []).append(file)
     return found
+
+
+def _must_be_list(file: Location) -> bool:
+    """A split's, or the labels as a failed export leaves them: a header at most."""
+    name, no_rows = file.name.lower(), rf"\W*(.*\b({path_lists.PATH_HEADING})\b.*)?\s*"
+    if re.fullmatch(f"(labels?|annotations?){TEXT_SUFFIX}", name):
+        return bool(re.fullmatch(no_rows.encode(), head(file)))
+    return bool(re.fullmatch(names.SPLIT_WORD + TEXT_SUFFIX, name))
 
 
 def _lists_like(file: Location, choices: list[str]) -> Lists:

@@ -20,6 +20,14 @@ ENTRY = "provenance"  # of a file's description
 Hashes = NDArray[np.uint64]
 
 
+def record_in(description: dict[str, Any]) -> dict[str, Any] | None:
+    """A checkpoint's is that of the encoder to come, but for the steps."""
+    record: dict[str, Any] | None = description.get(ENTRY)
+    if record and "state" in description:
+        return record | {"steps": description["state"]["step"]}
+    return record
+
+
 def _none() -> Hashes:
     return np.empty(0, np.uint64)
 

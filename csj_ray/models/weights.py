@@ -14,7 +14,7 @@ from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.errors import UserError
 from csj_ray.models import ENCODER_FILE
 from csj_ray.models.dpc import read_dpc
-from csj_ray.models.provenance import ENTRY
+from csj_ray.models.provenance import ENTRY, record_in
 from csj_ray.models.r2d3d import R2D3D
 from csj_ray.models.tensor_file import raw_bytes, read_tensors, write_tensors
 from csj_ray.storage import Location
@@ -61,10 +61,8 @@ class Weights:
         # Only a checkpoint holds more: the optimiser, and the heads of its task.
         if "state" not in about and (strays := sorted(tensors.keys() - kept.keys())):
             raise UserError(f"Cannot load {file}: '{strays[0]}' is not part of the network.")
-        if (provenance := about.get(ENTRY)) and "state" in about:
-            provenance["steps"] = about["state"]["step"]
         model, clip = ModelConfig(**about["model"]), ClipConfig(**about["clip"])
-        return Weights(model, clip, kept, head, str(file), provenance)
+        return Weights(model, clip, kept, head, str(file), record_in(about))
 
     def description(self) -> dict[str, Any]:
         about = {"model": asdict(self.model), "clip": asdict(self.clip), "head": self.head}

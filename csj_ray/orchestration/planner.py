@@ -16,7 +16,7 @@ from csj_ray.config.schema import Config
 from csj_ray.datasets import Dataset, Problem, VideoTable
 from csj_ray.errors import UserError
 from csj_ray.models import ENCODER_FILE
-from csj_ray.models.provenance import ENTRY, Provenance
+from csj_ray.models.provenance import Provenance, record_in
 from csj_ray.nodes.job import Job
 from csj_ray.nodes.kind import Kind, Videos
 from csj_ray.orchestration import losses
@@ -277,10 +277,8 @@ def _pinned(name: str) -> tuple[Pinned, Provenance]:
 
     file = Location.of(name)
     data = file.read_bytes()
-    sha256, start = (
-        hashlib.sha256(data).hexdigest(),
-        Provenance.read(read_description(data).get(ENTRY), file),
-    )
+    sha256 = hashlib.sha256(data).hexdigest()
+    start = Provenance.read(record_in(read_description(data)), file)
     return file.pinned(sha256), replace(start, about={**start.about, "sha256": sha256})
 
 

@@ -107,6 +107,16 @@ def test_an_unread_file_that_keeps_videos_apart_is_refused(site, name, content, 
     assert site.open(dataset="classes").account["unread_examples"] == [name]
 
 
+@pytest.mark.parametrize(("content", "cause"), [("", "is empty"), ("Path,Label\r\n", "no rows")])
+def test_a_table_that_lost_its_rows_is_not_replaced_by_the_folders(site, content, cause):
+    site.videos("a/1.mp4", "b/2.mp4")
+    site.write("labels.csv", content)
+    with pytest.raises(UserError, match=f"labels.csv .*{cause}"):
+        site.open()
+    site.write("labels.csv", "a\nb\n")  # the names of the classes
+    assert site.open().account["unread_examples"] == ["labels.csv"]
+
+
 def test_other_files_are_named_and_notes_on_one_video_are_not(site):
     site.videos("a/1.mp4", "b/2.mp4")
     site.write("a/1.info.json", '{"id": "1", "tags": ["test"]}')

@@ -31,7 +31,7 @@ def trained(tmp_path_factory):
     site = Site(Location.of(folder)).with_films()
     site.film("unlabelled/secret.mp4", 100)
     site.film("unlabelled/other.mp4", 101)
-    run(folder / "out", recipe_file(folder, NODES), *site.words())
+    run(folder / "out", recipe_file(folder, NODES), *site.words(), "checkpoint.every_steps=1")
     return site, folder / "out"
 
 
@@ -52,6 +52,11 @@ def test_an_export_records_its_origin_and_its_videos_but_no_names(trained, tmp_p
     assert found.labelled.tolist() == hashes(dataset.splits["train"]) and found.is_whole
     assert found.unlabelled.tolist() == hashes(dataset.splits["train"], dataset.unlisted)
     assert not any(text.encode() in file.read_bytes() for text in ("secret", ".mp4", "trained0"))
+
+
+def test_a_checkpoint_records_its_own_step(trained):
+    file = encoder_file(trained[1], "pretrain").parent / "checkpoints/step-00000001.safetensors"
+    assert Weights.read(file).provenance["steps"] == 1
 
 
 def scoring(site, tmp_path, moved):
