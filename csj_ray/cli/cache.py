@@ -2,6 +2,7 @@
 
 import argparse
 from contextlib import closing
+from dataclasses import replace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +34,9 @@ def run(args: argparse.Namespace) -> int:
         for variant in recipe.variants:
             config = variant.settings({})
             cache = FrameCache(folder, frame_spec(config.clip))
-            summary = cache.build(every_video(open_dataset(config.data, folder, mapper)), mapper)
+            # Every video is cached, so there is no need to hold any out.
+            dataset = open_dataset(replace(config.data, test_share=0), folder, mapper)
+            summary = cache.build(every_video(dataset), mapper)
             for file, reason in summary.broken.items():
                 print(f"Left out: {file} ({reason})")
             print(
