@@ -1,4 +1,4 @@
-"""Time and peak memory to the first batch on a warm index, at Kinetics' size and ten times that.
+"""Time and peak memory to the first batch on a warm index, at Kinetics' size.
 
     python -m benchmarks.manifest [--videos N ...] [--folder DIR]
 
@@ -93,7 +93,7 @@ def _hash(text: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--videos", type=int, nargs="+", default=[240_000, 2_400_000])
+    parser.add_argument("--videos", type=int, nargs="+", default=[240_000])
     parser.add_argument("--folder", type=Path, help="keep the datasets here, for another run")
     args = parser.parse_args()
     with (

@@ -88,13 +88,7 @@ def _print_results(results: dict[str, dict[str, Any]]) -> None:
 
     table = []
     for name, entry in results.items():
-        scores = one_line(entry, headlines(entry["metrics"])[:3])
-        if (
-            "videos" in entry["metrics"]
-            and entry["kind"] != "cache"
-            and (split := scored_on(entry))
-        ):
-            scores.append(split)
+        scores = one_line(entry["metrics"], headlines(entry["metrics"])[:3], scored_on(entry))
         settings = [
             f"{key}={value}" for key, value in entry.get("winner", entry.get("trial", {})).items()
         ]

@@ -57,7 +57,8 @@ def _detail(node: dict[str, Any]) -> str:
     if "error" in node:
         return str(node["error"]) + (f" (log: {node['log']})" if "log" in node else "")
     if "progress" not in node:
-        return ", ".join(one_line(node, headlines(node.get("metrics", {}))))
+        metrics = node.get("metrics", {})
+        return ", ".join(one_line(metrics, headlines(metrics), node.get("scored_on")))
     progress = node["progress"]
     parts = [
         "{phase} {done:,}/{total:,}".format(**progress)

@@ -33,6 +33,11 @@ def person(name: str) -> str:
     return found[1] if (found := _PERSON.match(name)) else name
 
 
+def is_public(names: Iterable[str]) -> bool:
+    """Whether they are named as in one of the datasets whose splits MS-TCN's bundles give."""
+    return all(map(_PERSON.match, names))
+
+
 def video_name(path: str) -> str:
     """What MS-TCN's files call a video. Both eyes of Breakfast's stereo camera have one name."""
     if found := _BREAKFAST_PATH.search(path):

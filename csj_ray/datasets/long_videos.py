@@ -21,6 +21,7 @@ from csj_ray.datasets.index import update_index
 from csj_ray.datasets.listing import Listing
 from csj_ray.datasets.long_layouts import (
     is_breakfast,
+    is_public,
     person,
     read_breakfast,
     read_mstcn,
@@ -85,7 +86,7 @@ def open_long_videos(data: DataConfig, cache: Location, mapper: Mapper = map) ->
     else:
         raise UserError(f"{root} has no features folder; add it, or set data.dataset=auto.")
     splits = {side: _table(root, its, files) for side, its in annotations.splits.items()}
-    origin = OFFICIAL if layout == "breakfast" else USER
+    origin = OFFICIAL if layout == "breakfast" or is_public(truths) else USER
     dataset = Dataset(
         root, layout, annotations.classes, splits, data.max_missing, "test", origin=origin
     )

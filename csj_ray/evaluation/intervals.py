@@ -48,15 +48,13 @@ def resampled(
     again = score(draws @ sums)
     scores: dict[str, float] = {}
     for name, value in score(sums.sum(0)).items():
-        reach = 100.0  # one group says nothing of others
-        if count > 1:
-            reach = (
-                _student(count - 1) * float(np.std(again[name])) * math.sqrt(count / (count - 1))
-            )
-        scores |= {
-            f"{name}_low": max(value - reach, 0.0),
-            f"{name}_high": min(value + reach, 100.0),
-        }
+        low, high = 0.0, 100.0  # one group says nothing of others
+        if count > 1 and value in (0, 100):  # nothing varies, yet a few groups prove little
+            low, high = (100 * end for end in wilson_interval(value / 100 * count, count))
+        elif count > 1:
+            reach = _student(count - 1) * np.std(again[name]) * math.sqrt(count / (count - 1))
+            low, high = max(value - reach, low), min(value + reach, high)
+        scores |= {f"{name}_low": low, f"{name}_high": high}
     return {name: float(value) for name, value in scores.items()} | {"groups": count}
 
 

@@ -98,6 +98,7 @@ KINDS = {
         decides=_jigsaw,
         videos=UNSEEN,
         reads=("pretrain",),
+        scoring=1,
         takes_weights=False,
     ),
     "finetune": Kind(

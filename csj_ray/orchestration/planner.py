@@ -231,10 +231,17 @@ def is_outdated(planned: Planned) -> bool:
         return False
     lost = result.get("undecodable", {})
     return bool(
-        result.get("scoring", 0) != planned.kind.scoring
+        (result.get("scoring", 0) != planned.kind.scoring and _has_checkpoints(planned))
         or losses.recovered(lost, planned.videos)
         or too_many_lost(planned, lost)
     )
+
+
+def _has_checkpoints(planned: Planned) -> bool:
+    """Those that scoring it again takes, if any: a newer scoring is not worth training again."""
+    job = planned.job
+    trained = job.folder if planned.kind.schedule(job.config) else job.inputs.get("pretrain")
+    return trained is None or bool((trained / "checkpoints").children())
 
 
 def too_many_lost(planned: Planned, lost: losses.Lost) -> str | None:

@@ -83,15 +83,15 @@ def counts_text(counts: Values) -> list[str]:
     ]
 
 
-def one_line(entry: Values, names: Sequence[str]) -> list[str]:
-    """A node's scores, for a terminal."""
-    metrics, parts = entry.get("metrics", {}), []
+def one_line(metrics: Values, names: Sequence[str], split: str | None) -> list[str]:
+    """A node's scores, for a terminal. `split` is from `scored_on`."""
+    parts = []
     for name in names:
         bounds = interval(metrics, name)
         within = f" [{bounds[0]:.1f}, {bounds[1]:.1f}]" if bounds else ""
         parts.append(f"{name} {round(metrics[name], 2):g}{within}")
     if names and (sample := Sample.behind(metrics, names[0])).size:
-        parts.append(str(sample))
+        parts += filter(None, [str(sample), split])
     return parts + counts_text(metrics)
 
 
@@ -100,6 +100,8 @@ def scored_on(entry: Values) -> str | None:
     account = entry.get("data") or {}
     if entry["config"]["evaluate_on"] == "validation":
         return "validation"
+    if entry["kind"] == "pretrain":  # its monitor never sees the scored split
+        return None
     if account.get("held_out"):
         return "held out by us"
     return "val" if account.get("scored_split") == "val" else None

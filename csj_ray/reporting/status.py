@@ -4,6 +4,7 @@ import time
 from collections import Counter
 
 from csj_ray.config.validation import Values
+from csj_ray.reporting.footing import scored_on
 from csj_ray.reporting.records import RUN_FILE, RUNS, Record, read_record, run_ids
 from csj_ray.storage import Location
 from csj_ray.training.journal import read_progress
@@ -38,6 +39,8 @@ def _status(record: Record) -> Values:
         entry = record.results.get(name, node)
         told = ("kind", "status", "reused", "metrics", "error", "log")
         nodes[name] = {key: entry[key] for key in told if key in entry}
+        if entry["status"] == "done" and (split := scored_on(entry)):
+            nodes[name]["scored_on"] = split
         if entry["status"] == "running":
             nodes[name]["progress"] = read_progress(record.output / entry["folder"])
             nodes[name]["status"] = "stopped" if state == "died" else "running"

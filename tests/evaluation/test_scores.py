@@ -57,6 +57,11 @@ def test_copies_of_a_video_do_not_narrow_the_interval():
     assert shares({"top1": np.arange(80) < 50}, np.arange(80) // 10) == pytest.approx(once)
 
 
+def test_a_perfect_score_of_a_few_groups_is_still_uncertain():
+    found = resampled(lambda sums: {"a": 100 * sums[..., 0] / 4}, np.ones((4, 1)), np.arange(4))
+    assert (found["a_low"], found["a_high"]) == pytest.approx((51.01, 100), abs=0.01)
+
+
 @pytest.mark.parametrize("groups", [8, 60])
 def test_intervals_over_groups_cover_the_truth(groups):
     """Groups have skills of their own, whose mean is 0.6. Intervals over videos fall short."""

@@ -209,3 +209,7 @@ def test_a_result_of_an_earlier_scoring_is_scored_again_from_its_checkpoint(fini
     Path("out", *file.parts[1:]).write_text(json.dumps(stored))
     entry = run("out", *words, "only=finetune")["finetune"]
     assert outcome(entry) == right["finetune"] and entry["metrics"]["resumed_from_step"] == 2
+
+    Path("out", *file.parts[1:]).write_text(json.dumps(stored))
+    shutil.rmtree(Path("out", entry["folder"], "checkpoints"))
+    assert run("out", *words, "only=finetune")["finetune"]["reused"]

@@ -62,6 +62,13 @@ def test_every_command_shows_one_account_and_a_score_its_footing(site, tmp_path,
     assert f"100.0 (95%: 51.0 to 100.0, {footing})" in (report / "nodes.md").read_text()
 
 
+def test_the_terminal_says_when_the_split_is_ours(site, tmp_path, capsys):
+    run(tmp_path / "out", "retrieval", *site.with_films(train=10, test=0).words("train"))
+    ran = capsys.readouterr().out
+    assert main(["status", str(tmp_path / "out")]) == 0
+    assert all(" videos, held out by us\n" in text for text in (ran, capsys.readouterr().out))
+
+
 def test_a_test_split_is_held_out_only_if_a_node_scores(site, plan):
     site.videos(*(f"{year}/{n}.mp4" for year in (2023, 2024) for n in range(10)))
     row = plan("pretrain", "train.epochs=1", "train.batch=8")["pretrain"]
