@@ -2,6 +2,7 @@
 
 import io
 import os
+import posixpath
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import cast
@@ -12,6 +13,8 @@ from pyarrow import fs
 
 from csj_ray.errors import UserError
 from csj_ray.retries import StorageRefusal, Stored, with_retries
+
+PART_BYTES, PART_RETRIES = 5 << 20, 6  # S3 takes no smaller part, so less goes up at once
 
 # Of the S3 buckets that this process has opened, or has been sent a `Location` in.
 regions: dict[str, str] = {}
@@ -35,11 +38,36 @@ def open_store(origin: str) -> tuple[fs.FileSystem, str]:
         raise UserError(f"Cannot open {origin}: {error.__cause__}") from error
     if filesystem.type_name == "s3":
         regions[origin] = filesystem.region
-        # A URI cannot name these two. The second makes a small upload one request, and not three.
-        _, (options,) = filesystem.__reduce__()
-        options["retry_strategy"] = fs.AwsStandardS3RetryStrategy(max_attempts=1)
-        filesystem = fs.S3FileSystem(**options | {"allow_delayed_open": True})
+        once = fs.AwsStandardS3RetryStrategy(max_attempts=1)
+        filesystem = _with(filesystem, retry_strategy=once, allow_delayed_open=True)  # one PUT
     return filesystem, root.rstrip("/")
+
+
+def upload(origin: str, path: str, data: pa.Buffer) -> None:
+    """The object appears whole, or not at all."""
+    filesystem = _for_parts(origin) if data.size >= PART_BYTES else open_store(origin)[0]
+    if filesystem.type_name not in ("s3", "gcs", "abfs"):
+        filesystem.create_dir(posixpath.dirname(path))
+    with filesystem.open_output_stream(path, compression=None) as stream:
+        stream.write(data)
+
+
+@cache
+def _for_parts(origin: str) -> fs.FileSystem:
+    """Only Arrow can send one part again; we would have to send them all.
+
+    With a delayed start, it would leave an empty object if the upload could not be started.
+    """
+    if (filesystem := open_store(origin)[0]).type_name != "s3":
+        return filesystem
+    retries = fs.AwsDefaultS3RetryStrategy(max_attempts=PART_RETRIES)
+    return _with(filesystem, retry_strategy=retries, allow_delayed_open=False)
+
+
+def _with(filesystem: fs.S3FileSystem, **changes: object) -> fs.S3FileSystem:
+    """For options that a URI cannot name."""
+    _, (options,) = filesystem.__reduce__()
+    return fs.S3FileSystem(**options | changes)
 
 
 def _from_uri(origin: str) -> tuple[fs.FileSystem, str]:
@@ -65,13 +93,18 @@ class RetryingFile(io.RawIOBase):
         self._file, self._position = file, 0
         self._handle = with_retries(file, partial(filesystem.open_input_file, path))
 
-    def read(self, count: int | None = -1) -> bytes:
-        left = self._handle.size() - self._position
-        count = left if count is None or count < 0 else min(count, left)
-        if count <= 0:
+    def size(self) -> int:
+        return int(self._handle.size())
+
+    def read_at(self, count: int, offset: int) -> bytes:
+        """Threads may share this, but not `read`."""
+        if (count := min(count, self.size() - offset)) <= 0:
             return b""
-        request = partial(self._handle.read_at, count, self._position)
-        data = cast(bytes, with_retries(self._file, request, count))
+        request = partial(self._handle.read_at, count, offset)
+        return cast(bytes, with_retries(self._file, request, count))
+
+    def read(self, count: int | None = -1) -> bytes:
+        data = self.read_at(self.size() if count is None or count < 0 else count, self._position)
         self._position += len(data)
         return data
 

@@ -18,7 +18,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from csj_ray.errors import UserError
-from csj_ray.object_stores import RetryingFile, open_store, regions
+from csj_ray.object_stores import RetryingFile, open_store, regions, upload
 from csj_ray.retries import with_retries
 
 Result = TypeVar("Result")
@@ -162,7 +162,7 @@ class Location:
             buffer = pa.BufferOutputStream()
             yield cast(BinaryIO, buffer)
             data = buffer.getvalue()
-            self._ask(lambda: self._upload(data), data.size)
+            self._ask(lambda: upload(self.origin, self.path, data), data.size)
             return
         target = Path(self.path)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -198,12 +198,6 @@ class Location:
     def _select(self, **options: bool) -> list[fs.FileInfo]:
         selector = fs.FileSelector(self.path, **options)
         return list(self._ask(lambda: self.filesystem.get_file_info(selector), LISTING_BYTES))
-
-    def _upload(self, data: pa.Buffer) -> None:
-        if self.filesystem.type_name not in ("s3", "gcs", "abfs"):
-            self.filesystem.create_dir(self.parent.path)
-        with self.filesystem.open_output_stream(self.path, compression=None) as upload:
-            upload.write(data)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ class FlakyProxy(ThreadingHTTPServer):
         self.uri = str(bucket).replace(self.target, f"127.0.0.1:{self.server_port}")
         self.bucket = Location.of(self.uri)
         self.delay, self.failing, self.status = delay, failing, 503
+        self.only = None  # the one method that fails
         self.down_until, self.rng = 0.0, random.Random(0)
         self.requests = []  # (time, method, path, whether it was passed on)
 
@@ -48,7 +49,7 @@ class _Handler(BaseHTTPRequestHandler):
     def relay(self):
         proxy, body = self.server, self.read_body()
         is_down, fails = time.time() < proxy.down_until, proxy.rng.random() < proxy.failing
-        path = urlsplit(self.path).path
+        path, fails = urlsplit(self.path).path, fails and proxy.only in (None, self.command)
         proxy.requests.append((time.time(), self.command, path, not (is_down or fails)))
         time.sleep(proxy.delay)
         if is_down:

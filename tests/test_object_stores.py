@@ -72,14 +72,14 @@ def copies(tmp_path):
 
 
 def test_every_operation_outlasts_failures_and_no_file_is_half_written(proxy):
-    proxy.failing, folder, rng = 0.3, proxy.bucket / "folder", np.random.default_rng(0)
-    for size in (0, 10, 25_000_000):  # the last goes up in several parts
+    proxy.failing, folder, rng = 0.25, proxy.bucket / "folder", np.random.default_rng(0)
+    for size in (0, 10, 250_000_000):  # the last in some 25 parts
         data, file = rng.bytes(size), folder / str(size)
         file.write_bytes(data)
         assert file.exists() and file.read_bytes() == data
-    assert sorted(size for _, size, _ in folder.walk()) == [0, 10, 25_000_000]
+    assert sorted(size for _, size, _ in folder.walk()) == [0, 10, 250_000_000]
     (folder / "10").delete()
-    assert [each.name for each in folder.children()] == ["0", "25000000"]
+    assert [each.name for each in folder.children()] == ["0", "250000000"]
     folder.delete()
     assert proxy.bucket.children() == []
     assert any(not served for *_, served in proxy.requests)
@@ -113,6 +113,16 @@ def test_pauses_double_up_to_a_limit_and_differ_between_readers(proxy, monkeypat
     first, second = pauses(), pauses()
     assert first != second and all(a <= b for a, b in pairwise(first[:8]))
     assert first[0] <= 0.05 and all(5 <= pause <= 10 for pause in first[8:])
+
+
+def test_a_large_upload_that_cannot_start_leaves_the_old_object(proxy, monkeypatch):
+    monkeypatch.setattr(retries, "STORE_PATIENCE", 0)
+    monkeypatch.setattr(object_stores, "PART_RETRIES", 0)
+    (file := proxy.bucket / "a").write_bytes(b"old")
+    proxy.failing, proxy.only = 1, "POST"
+    with pytest.raises(StorageError):
+        file.write_bytes(bytes(12_000_000))
+    assert file.read_bytes() == b"old"
 
 
 def test_a_refusal_is_not_asked_again(proxy):
@@ -177,7 +187,7 @@ def test_requests_overlap(proxy, videos, monkeypatch):
     epoch(videos)
     proxy.requests.clear()
     proxy.delay = 0.5
-    epoch(videos[::4])
+    epoch(videos[:4])  # some share a shard
     times = [at for at, _ in proxy.served()]
     assert len(times) == 4 and max(times) - min(times) < proxy.delay  # all before the first answer
 

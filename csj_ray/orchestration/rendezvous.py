@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from datetime import timedelta
 from typing import Any
 
 import psutil
@@ -12,7 +13,8 @@ from torch import distributed
 
 from csj_ray.orchestration.failures import one_line
 
-SECONDS = 120  # NCCL may take half a minute to map 32 GPUs; a blocked port would take it 30
+SECONDS = 120  # NCCL may take half a minute to map 32 GPUs; a blocked port would hang it
+LATER_SECONDS = 1800
 
 
 def use_interface_of(address: str) -> None:
@@ -28,13 +30,18 @@ def join(
     world: int,
     device: torch.device,
     machines: Sequence[str],
+    patience: float = 0,
 ) -> Any:
-    """Returns a second group, on gloo. One all-reduce has gone through each."""
+    """Returns a second group, on gloo. One all-reduce has gone through each.
+
+    Later, workers wait for one that is held up by storage, or for `patience` seconds by decoders.
+    """
+    timeout = timedelta(seconds=LATER_SECONDS + patience)
     joined = Future[Any]()
 
     def attempt() -> None:
         try:
-            joined.set_result(_exchange(store(), rank, world, device))
+            joined.set_result(_exchange(store(), rank, world, device, timeout))
         except Exception as error:
             joined.set_exception(error)
 
@@ -54,12 +61,14 @@ def join(
         ) from error
 
 
-def _exchange(store: Any, rank: int, world: int, device: torch.device) -> Any:
+def _exchange(store: Any, rank: int, world: int, device: torch.device, timeout: timedelta) -> Any:
     if device.type == "cuda":
         torch.cuda.set_device(device)  # each thread has its own
     backend = "nccl" if device.type == "cuda" else "gloo"
-    distributed.init_process_group(backend, store=store, rank=rank, world_size=world)
-    peers = distributed.new_group(backend="gloo")
+    distributed.init_process_group(
+        backend, store=store, rank=rank, world_size=world, timeout=timeout
+    )
+    peers = distributed.new_group(backend="gloo", timeout=timeout)
     for group, count in ((peers, torch.ones(1)), (None, torch.ones(1, device=device))):
         distributed.all_reduce(count, group=group)
         if count.item() != world:

@@ -125,7 +125,10 @@ class Session:
 
         self.autoscaler.gather([])
         with closing(RayMapper(cluster_cpus(), patience=self.patience)) as mapper:
-            yield from mapper(function, items)
+            for result in mapper(function, items):
+                if self.preflight:  # one that lacks the videos would report them as missing
+                    self.preflight.check()
+                yield result
 
 
 @contextmanager

@@ -90,10 +90,8 @@ def _work(config: dict[str, Any]) -> Outcome:
     try:
         if rank == 0:
             record_reservation(assignment)
-        device = get_device()
-        peers = rendezvous.join(
-            _store(store_file, rank), rank, context.get_world_size(), device, _machine_names()
-        )
+        device, world, store = get_device(), context.get_world_size(), _store(store_file, rank)
+        peers = rendezvous.join(store, rank, world, device, _machine_names(), patience)
         neighbours, group = context.get_local_world_size(), context.get_experiment_name()
         mapper = RayMapper(assignment.needs.decoders, neighbours, group, patience)
         whole = replace(assignment, job=replace(job, data=ray.get(data)))

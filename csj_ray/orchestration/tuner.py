@@ -4,7 +4,7 @@ import logging
 import pickle
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -53,7 +53,8 @@ class GraphSearcher(Searcher):
         outcome = lost if error or not result else pickle.loads(result["outcome"])
         work = self._works.pop(trial_id)
         if outcome.error:
-            release_reservation(self.engine.assignment(work))
+            with suppress(OSError):  # storage has failed the node too, which says so
+                release_reservation(self.engine.assignment(work))
             self._survey()
         self.engine.finish(work, outcome)
 
@@ -72,6 +73,8 @@ class GraphSearcher(Searcher):
             except UserError as error:
                 self.refusal = error
                 engine.stop()
+                return
+            except OSError:  # the new machines are checked at the next survey
                 return
             gpus = max(now.gpus, before.gpus)
             engine.planner.hardware = replace(before, cores=now.cores or before.cores, gpus=gpus)

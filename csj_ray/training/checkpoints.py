@@ -52,7 +52,7 @@ class Checkpoints:
         try:
             write_tensors(self.file(state.step), tensors, {**self.about, "state": stored})
         except OSError as error:
-            raise OSError(
+            raise type(error)(
                 f"Could not write the checkpoint of step {state.step} ({error.strerror or error}); "
                 f"{self.what_is_kept()}, and running again goes on from there."
             ) from error

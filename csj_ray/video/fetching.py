@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 
 import pyarrow as pa
 
+from csj_ray.object_stores import RetryingFile
 from csj_ray.storage import Location
 from csj_ray.video.records import CachedPart, Video
 from csj_ray.video.shard_copies import local_copy
@@ -78,11 +79,11 @@ def _fetched_video(video: Video) -> Video:
 
 
 @lru_cache(maxsize=1 << 14)
-def _kept_open(shard: Location) -> pa.NativeFile:
+def _kept_open(shard: Location) -> RetryingFile:
     """Opening an object is a request of its own, and an open one holds no connection."""
-    return shard.open()
+    return RetryingFile(shard, shard.filesystem, shard.path)
 
 
-def _read(file: pa.NativeFile, start: int, offset: int, count: int) -> memoryview:
+def _read(file: pa.NativeFile | RetryingFile, start: int, offset: int, count: int) -> memoryview:
     count = min(count, file.size() - start - offset)  # a damaged table can point anywhere
     return memoryview(file.read_at(count, start + offset) if count > 0 else b"")

@@ -33,9 +33,7 @@ def test_backpressure_is_switched_off():
 
     options = ray_private.without_backpressure(context := DataContext())
     assert get_backpressure_policies(context, {}, None) == []
-    ray_private.ray.remote(**options)(
-        lambda: (yield)
-    )  # Ray refuses an unknown option
+    ray_private.ray.remote(**options)(lambda: (yield))  # Ray refuses an unknown option
 
 
 @pytest.mark.parametrize(("before", "listens"), [("import ray; ", "True"), ("", "False")])
