@@ -19,7 +19,12 @@ def check_inputs(job: Job, ancestors: Mapping[str, Job]) -> None:
         )
     if job.kind == "pixels" or settings.loss.supervised:
         require_labels(any(entry.label >= 0 for entry in images.data.entries))
-    if job.kind != "pixels" and settings.loss.uses_video:
+    if job.kind == "pixels":
+        return
+    from csj_ray.models.image_networks import image_network  # torch is slow to import
+
+    image_network(settings.network, channels=shapes[1][2], size=shapes[1][0])
+    if settings.loss.uses_video:
         require_snippets(job, _longest(videos.data, videos.config.images))
     if (giver := ancestors.get("weights")) and giver.kind in ("ssfa", "transfer"):
         is_same_set = [*giver.inputs.values()][-1] == images.folder

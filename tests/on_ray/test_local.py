@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import ray
 
+from csj_ray.datasets.account import as_paragraph
 from csj_ray.orchestration.session import local_environment
 from tests.on_ray.processes import descendants, listening_addresses, titled
 from tests.running import PRETRAIN, checkpoint_steps, launch, results, run, wait_for
@@ -77,7 +78,10 @@ def test_two_workers_stay_on_the_machine_survive_ctrl_c_and_name_broken_files(
     assert addresses and addresses <= LOOPBACK
     assert "RAY_AUTH_MODE=token\0" in settings and "RAY_USAGE_STATS_ENABLED=0\0" in settings
     assert not any("dashboard/dashboard.py" in command for command in running.values())
-    assert process.returncode == 130 and len(printed.splitlines()) < 20, printed
+    account = as_paragraph(results(output)["cache"]["data"]) + "\n"
+    assert process.returncode == 130 and len(printed.replace(account, "").splitlines()) < 20, (
+        printed
+    )
     (stopped_at,) = checkpoint_steps(output)
 
     # The rest is done by one worker, and then held against debug mode's whole run.

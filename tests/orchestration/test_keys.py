@@ -77,6 +77,7 @@ OTHER_VALUES = {
     "probe.crops": 1,
     "probe.lr_factors": [1],
     "retrieval.level": "clip",
+    "images.fps": 20,
     "ssfa.network": "norb",
     "ssfa.loss.distance": "l1",
     "ssfa.micro_batch": 8,
@@ -107,7 +108,8 @@ def keys(toy, tmp_path_factory):
         "  pixels: {kind: pixels, parents: [sequences]}\n"
     )
     recipe.write_text(
-        f"defaults: [pretrain]\nsegmentation: {{data: {{dataset: toy}}}}\nnodes:\n{children}"
+        "defaults: [pretrain]\nsegmentation: {data: {dataset: toy}}\nimages: {fps: 30}\n"
+        f"nodes:\n{children}"
     )
 
     def keys(*words, output="/output", root=toy.root):

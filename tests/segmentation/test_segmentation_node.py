@@ -68,7 +68,8 @@ def tuned(videos, frozen, tmp_path_factory):
 def test_the_nodes_files_give_its_scores(tuned, capsys):
     entry, folder = tuned
     assert main(["score-segments", f"{folder}/predictions", f"{folder}/groundTruth", "--json"]) == 0
-    assert json.loads(capsys.readouterr().out) == scores(entry["metrics"])
+    printed = json.loads(capsys.readouterr().out)
+    assert printed.items() <= entry["metrics"].items() and {*SCORES, "edit_low"} <= printed.keys()
     assert entry["metrics"]["videos"] == 5 and (folder / "figures/timelines.png").exists()
     assert (folder / "train_videos.bundle").read_text() == "toy_00.txt\ntoy_01.txt\ntoy_02.txt\n"
 

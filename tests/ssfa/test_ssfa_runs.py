@@ -186,6 +186,7 @@ def test_videos_without_labels_train_and_mistakes_are_named(roots, tmp_path, cap
         ([unsupervised, "ssfa.mining.window=20"], "has the 47 frames"),
         ([unsupervised, "ssfa.network=cn"], "did you mean 'cnn'"),
     ):
-        assert message in run(tmp_path / "out", *words, *more, code=1)["ssfa"]["error"]
+        assert main(["run", *map(str, words), *more, "--dry-run"]) == 2
+        assert message in capsys.readouterr().err
     assert main(["run", str(recipe_file(tmp_path, {"ssfa": {"kind": "ssfa"}})), "--dry-run"])
     assert "needs a `sequences` or `stills` node" in capsys.readouterr().err
