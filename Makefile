@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 WHEEL_HOME := $(or $(TMPDIR),/tmp)/csj-ray-wheel
-MODEL_TESTS := tests/csj/test_convolutions.py tests/csj/test_task.py tests/csj/test_added_tasks.py \
-	tests/encoder/test_dpc.py tests/evaluation/test_passes.py tests/segmentation/test_segmenter.py \
-	tests/ssfa/test_ssfa_method.py tests/training/test_recovery.py
+MODEL_TESTS := tests/models/test_convolutions.py tests/methods/csj/test_task.py tests/methods/csj/test_added_tasks.py \
+	tests/evaluation/test_dpc.py tests/evaluation/test_passes.py tests/tasks/segmentation/test_segmenter.py \
+	tests/methods/ssfa/test_ssfa_method.py tests/training/test_recovery.py
 
 .PHONY: install demo test test-avx2 test-slow wheel-install test-wheel lint bench-install
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from benchmarks.command import csj, write_classifier
 from benchmarks.timing import seconds_of
-from csj_ray.datasets.frame_labels import Runs, write_ground_truth, write_prediction
 from csj_ray.evaluation.embeddings import Origin, write_embeddings
 from csj_ray.models.weights import Weights
 from csj_ray.storage import Location
+from csj_ray.tasks.segmentation.data.frame_labels import Runs, write_ground_truth, write_prediction
 
 Words = list[object]
 DATA = Path(os.environ["CSJ_REAL_DATA"]).resolve()

@@ -21,15 +21,15 @@ from torch.utils.data import DataLoader
 from benchmarks.originals import originals
 from benchmarks.ready_made import CLIP, ready_made
 from benchmarks.timing import Row, compare, compare_rates
-from csj_ray.config.csj import CsjConfig
 from csj_ray.config.training import Schedule
+from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.sample import jigsaw_sample
-from csj_ray.orchestration.session import Session
+from csj_ray.runtime.session import Session
 from csj_ray.sampling.batches import Arrays, Sample
 from csj_ray.sampling.clips import frame_spec
-from csj_ray.sampling.footage import Footage
 from csj_ray.sampling.plan import Plan
 from csj_ray.sampling.stream import Draw, SampleStream, samples_in_a_task
+from csj_ray.sampling.video_set import VideoSet
 from csj_ray.storage import Location
 from csj_ray.training.prefetch import prefetched
 from csj_ray.video import FrameCache
@@ -48,11 +48,11 @@ class Race:
 
     def __getitem__(self, index: int) -> Sample:
         step, slot = divmod(index, self.stream.plan.schedule.batch)
-        (video,) = self.stream.footage.videos([self.stream.plan.row(step, slot)])
+        (video,) = self.stream.video_set.videos([self.stream.plan.row(step, slot)])
         return self.stream.make(Draw(video, 0, 0, step, slot, 0.5))
 
     def ours(self) -> Row:
-        from csj_ray.orchestration.streams import RayMapper  # not before the session sets Ray up
+        from csj_ray.runtime.feed.mapper import RayMapper  # not before the session sets Ray up
 
         plan = self.stream.plan
         with closing(RayMapper(WORKERS)) as mapper:
@@ -93,7 +93,9 @@ def measure(data: Path) -> dict[str, Row]:
 
         def run(make: object, batch: int, step_seconds: float = 0.0) -> dict[str, list[float]]:
             plan = Plan(0, len(table), Schedule(max_steps=10**6, batch=batch, micro_batch=batch))
-            stream = SampleStream(Footage(table, cache), plan, make, samples_in_a_task(CLIP), print)
+            stream = SampleStream(
+                VideoSet(table, cache), plan, make, samples_in_a_task(CLIP), print
+            )
             race = Race(stream, step_seconds)
             turns = [(race.ours(), plain.submit(race.baseline).result()) for _ in range(ROUNDS)]
             return {k: [median(t[side][k] for t in turns) for side in (0, 1)] for k in turns[0][0]}

@@ -20,15 +20,16 @@ from unittest.mock import patch
 
 import numpy as np
 
-from csj_ray.config.csj import CsjConfig
 from csj_ray.config.data import DataConfig
 from csj_ray.config.network import ClipConfig
 from csj_ray.config.training import Schedule
-from csj_ray.datasets import index, lookalikes, open_dataset, toy
+from csj_ray.datasets import index, open_dataset, toy
+from csj_ray.datasets.splits import lookalikes
+from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.sample import jigsaw_sample
-from csj_ray.sampling.footage import Footage
 from csj_ray.sampling.plan import Plan
 from csj_ray.sampling.stream import SampleStream
+from csj_ray.sampling.video_set import VideoSet
 from csj_ray.storage import Location
 from csj_ray.video import probe
 
@@ -71,7 +72,7 @@ def measure(folder: Path) -> dict[str, float]:
     hashed = time.perf_counter()
     clip, plan = ClipConfig(size=32, short_side=36), Plan(0, len(videos), Schedule())
     stream = SampleStream(
-        Footage(videos), plan, partial(jigsaw_sample, clip, CsjConfig()), 8, print
+        VideoSet(videos), plan, partial(jigsaw_sample, clip, CsjConfig()), 8, print
     )
     next(stream.samples(range(plan.steps), plan.slots(0, 32), map))
     return {

@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from csj_ray.config.csj import CsjConfig
 from csj_ray.config.network import ClipConfig, ModelConfig
-from csj_ray.methods.csj.task import CsjTask, Maps
+from csj_ray.methods.csj.config import CsjConfig
+from csj_ray.methods.csj.network.task import CsjTask, Maps
 from csj_ray.models.r2d3d import BLOCKS, R2D3D, STRIDES
 from csj_ray.training.task import Batch
 
@@ -109,7 +109,8 @@ def nine_clips(raw: Tensor, jittered: Tensor, orders: list[Tensor]) -> Tensor:
 def with_nine_clips(task: CsjTask, batch: Batch) -> Batch:
     """Adds what the baseline's loader would ship in place of our one uint8 clip."""
     raw, jittered = (
-        task.pixels(batch["clip"], batch[name]).movedim(-1, 1) for name in ("raw_jitter", "jitter")
+        task.normalise(batch["clip"], batch[name]).movedim(-1, 1)
+        for name in ("raw_jitter", "jitter")
     )
     nine = [
         nine_clips(raw[i], jittered[i], [batch[f"order_{axis}"][i] for axis in "thw"])

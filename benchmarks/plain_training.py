@@ -10,10 +10,10 @@ from torch.utils.data import DataLoader
 
 from benchmarks.plain_csj import PlainBackbone, PlainCsj
 from benchmarks.plain_loader import Clips, Videos
-from csj_ray.config.csj import CsjConfig
 from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.config.training import Schedule
-from csj_ray.sampling.augment import IMAGENET_MEAN, IMAGENET_STD
+from csj_ray.methods.csj.config import CsjConfig
+from csj_ray.models.backbone import Backbone
 from csj_ray.training.step import Stepper
 from csj_ray.training.task import Batch, Measures, Task
 
@@ -24,7 +24,7 @@ LAYOUT = torch.channels_last_3d
 def normalised(clips: Tensor) -> Tensor:
     mean, std = (
         255 * torch.tensor(values, device=clips.device).view(3, 1, 1, 1)
-        for values in (IMAGENET_MEAN, IMAGENET_STD)
+        for values in (Backbone.mean, Backbone.std)
     )
     return clips.float().sub_(mean).div_(std)
 

@@ -15,19 +15,19 @@ from typing import Any
 import numpy as np
 import psutil
 
-from csj_ray.config.csj import CsjConfig
 from csj_ray.config.data import DataConfig
 from csj_ray.config.network import ClipConfig
 from csj_ray.config.training import Schedule
 from csj_ray.datasets import open_dataset
+from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.sample import jigsaw_sample
-from csj_ray.orchestration.resources import MOST_DECODERS, usable_cores
-from csj_ray.orchestration.session import Session
+from csj_ray.nodes.resources import MOST_DECODERS, usable_cores
+from csj_ray.runtime.session import Session
 from csj_ray.sampling.batches import Sample
 from csj_ray.sampling.clips import frame_spec
-from csj_ray.sampling.footage import Footage
 from csj_ray.sampling.plan import Plan
 from csj_ray.sampling.stream import Draw, SampleStream
+from csj_ray.sampling.video_set import VideoSet
 from csj_ray.storage import user_cache
 from csj_ray.video import FrameCache
 
@@ -74,14 +74,14 @@ def ray_memory() -> dict[tuple[int, str], int]:
 
 
 def measure(
-    footage: Footage, world: int, steps: int, per_task: int, local: bool
+    video_set: VideoSet, world: int, steps: int, per_task: int, local: bool
 ) -> dict[str, float]:
     import ray
 
-    from csj_ray.orchestration.streams import RayMapper, cluster_cpus
+    from csj_ray.runtime.feed.mapper import RayMapper, cluster_cpus
 
-    plan = Plan(0, len(footage), Schedule(max_steps=steps, batch=EACH * world))
-    stream = SampleStream(footage, plan, placed_sample, per_task, lambda problem: None)
+    plan = Plan(0, len(video_set), Schedule(max_steps=steps, batch=EACH * world))
+    stream = SampleStream(video_set, plan, placed_sample, per_task, lambda problem: None)
     group = uuid.uuid4().hex
     # Locally the ranks only pretend, so they hold no CPUs, and share as many decoders as cores.
     actor = ray.remote(num_cpus=0 if local else 1, scheduling_strategy="SPREAD")(Rank)
@@ -122,7 +122,7 @@ def main() -> None:
         cache.build(table.videos(range(len(table))))
         session.start()
         for world in args.worlds:
-            figures = measure(Footage(table, cache), world, args.steps, args.per_task, local)
+            figures = measure(VideoSet(table, cache), world, args.steps, args.per_task, local)
             shown = "; ".join(f"{name} {value:.1f}" for name, value in figures.items())
             print(f"{world} ranks: {shown}", flush=True)
 

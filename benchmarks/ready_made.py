@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from csj_ray.config.csj import CsjConfig
 from csj_ray.config.network import ClipConfig
+from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.jigsaw import make_jigsaw
 from csj_ray.sampling.batches import Sample
 from csj_ray.sampling.stream import Draw

@@ -19,15 +19,15 @@ from benchmarks import peers
 from benchmarks.originals import counted, originals
 from benchmarks.ready_made import CLIP
 from benchmarks.timing import Row, compare, medians
-from csj_ray.config.csj import CsjConfig
 from csj_ray.config.training import Schedule
 from csj_ray.datasets import VideoTable
+from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.sample import jigsaw_sample
-from csj_ray.orchestration.session import Session
+from csj_ray.runtime.session import Session
 from csj_ray.sampling.clips import frame_spec
-from csj_ray.sampling.footage import Footage
 from csj_ray.sampling.plan import Plan
 from csj_ray.sampling.stream import SampleStream, samples_in_a_task
+from csj_ray.sampling.video_set import VideoSet
 from csj_ray.storage import Location
 from csj_ray.video import FrameCache
 
@@ -56,12 +56,12 @@ def _cost(work: Callable[[], object], root: psutil.Process, samples: int) -> flo
     return 1000 * (_cpu_seconds(root) - start) / samples
 
 
-def _load(footage: Footage, samples: int) -> None:
-    from csj_ray.orchestration.streams import RayMapper  # not before the session sets Ray up
+def _load(video_set: VideoSet, samples: int) -> None:
+    from csj_ray.runtime.feed.mapper import RayMapper  # not before the session sets Ray up
 
-    plan = Plan(next(_SEEDS), len(footage), Schedule(max_steps=samples // 8, batch=8))
+    plan = Plan(next(_SEEDS), len(video_set), Schedule(max_steps=samples // 8, batch=8))
     make = partial(jigsaw_sample, CLIP, CsjConfig())
-    stream = SampleStream(footage, plan, make, samples_in_a_task(CLIP), print)
+    stream = SampleStream(video_set, plan, make, samples_in_a_task(CLIP), print)
     deque(stream.samples(range(plan.steps), range(8), RayMapper(1)), 0)
 
 
@@ -70,8 +70,8 @@ def _race(table: VideoTable, cache: FrameCache, turn: dict[str, int], peer: peer
     ours, theirs = psutil.Process(), psutil.Process(peer.process.pid)
     plain = partial(peer, "plain_loader:load", videos=counted(table), count=turn["baseline"])
     rivals = {
-        "cold": (partial(_load, Footage(table), turn["cold"]), ours),
-        "cached": (partial(_load, Footage(table, cache), turn["cached"]), ours),
+        "cold": (partial(_load, VideoSet(table), turn["cold"]), ours),
+        "cached": (partial(_load, VideoSet(table, cache), turn["cached"]), ours),
         "baseline": (plain, theirs),
     }
     return medians({name: partial(_cost, *rivals[name], turn[name]) for name in rivals}, 3, 1)

@@ -32,11 +32,11 @@ def memory(folder: Path, minutes: int) -> None:
     import torch
 
     from csj_ray.config.network import ClipConfig, ModelConfig
-    from csj_ray.config.segmentation import TcnConfig
     from csj_ray.evaluation.encoder import Encoder
-    from csj_ray.evaluation.segmenter import segment_video, segmenter_weights
-    from csj_ray.models.mstcn import MSTCN
     from csj_ray.models.r2d3d import R2D3D
+    from csj_ray.tasks.segmentation.config import TcnConfig
+    from csj_ray.tasks.segmentation.mstcn import MSTCN
+    from csj_ray.tasks.segmentation.segmenter import segment_video, segmenter_weights
 
     torch.set_num_threads(1)
     write_video(file := folder / f"{minutes}.mp4", minutes)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.timing import Row, compare, median_seconds
-from csj_ray.config.ssfa import SsfaConfig
+from csj_ray.methods.ssfa.config import SsfaConfig
 from csj_ray.methods.ssfa.mining import mine
 from csj_ray.methods.ssfa.task import SsfaTask
 from csj_ray.models.image_networks import SmallCnn, normalised

@@ -19,11 +19,11 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.plain_csj import PlainCsj, with_nine_clips
 from benchmarks.timing import Row, compare, compare_rates, median_seconds, medians, seconds_of
-from csj_ray.config.csj import CsjConfig
 from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.config.training import Schedule
+from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.jigsaw import make_jigsaw
-from csj_ray.methods.csj.task import CsjTask
+from csj_ray.methods.csj.network.task import CsjTask
 from csj_ray.models.r2d3d import R2D3D
 from csj_ray.sampling.batches import collate
 from csj_ray.training.device import cpu_has_bf16, gpu_has_bf16, prepare

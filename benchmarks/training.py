@@ -10,7 +10,7 @@ from benchmarks import peers
 from benchmarks.command import csj
 from benchmarks.originals import counted, originals
 from benchmarks.timing import Row, compare_rates, medians
-from csj_ray.orchestration.resources import this_machine
+from csj_ray.nodes.resources import this_machine
 
 ROUNDS = 3
 MIDDLE = 0.15, 0.6  # of a run: its start warms up, and its end lives on what was read ahead

@@ -1,24 +1,47 @@
 """Self-supervised video representation learning, and its evaluation, on Ray."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from csj_ray.evaluation.encoder import load_encoder
-    from csj_ray.methods.csj.puzzle import sample_puzzle
-    from csj_ray.video import read_frames
+from csj_ray.features import declared
 
-__all__ = ["load_encoder", "read_frames", "sample_puzzle"]
+if TYPE_CHECKING:
+    from csj_ray.datasets.layouts.choice import Layout as Layout
+    from csj_ray.datasets.layouts.manifest import Manifest as Manifest
+    from csj_ray.datasets.layouts.manifest import entries as entries
+    from csj_ray.errors import UserError as UserError
+    from csj_ray.evaluation.encoder import load_encoder as load_encoder
+    from csj_ray.methods.base import Method as Method
+    from csj_ray.models.backbone import Backbone as Backbone
+    from csj_ray.nodes.kind import Kind as Kind
+    from csj_ray.sampling.clips import random_clip as random_clip
+    from csj_ray.training.task import BackboneTask as BackboneTask
+    from csj_ray.video import read_frames as read_frames
 
 # Imported on first use, so that each needs only its own libraries and `csj --help` is quick.
 _HOMES = {
     "load_encoder": "csj_ray.evaluation.encoder",
     "read_frames": "csj_ray.video",
-    "sample_puzzle": "csj_ray.methods.csj.puzzle",
+    # For a backbone, a method, a dataset or a kind of node of one's own.
+    "Backbone": "csj_ray.models.backbone",
+    "BackboneTask": "csj_ray.training.task",
+    "Kind": "csj_ray.nodes.kind",
+    "Layout": "csj_ray.datasets.layouts.choice",
+    "Manifest": "csj_ray.datasets.layouts.manifest",
+    "Method": "csj_ray.methods.base",
+    "UserError": "csj_ray.errors",
+    "entries": "csj_ray.datasets.layouts.manifest",
+    "random_clip": "csj_ray.sampling.clips",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name == "__all__":
+        return [*_HOMES, *declared("EXPORTS")]
+    # `from csj_ray import module` asks here first, perhaps while a feature is being imported.
+    is_a_features = name not in _HOMES and name[0] != "_" and not find_spec(f"csj_ray.{name}")
+    homes = declared("EXPORTS") if is_a_features else _HOMES
+    if name not in homes:
         raise AttributeError(f"module 'csj_ray' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(homes[name]), name)

@@ -3,22 +3,33 @@
 import ast
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, TypeVar
 
-from csj_ray.errors import UserError
+from csj_ray.errors import UserError, suggestion
+
+Found = TypeVar("Found")
 
 
 def imported(name: str, what: str) -> Any:
     """`name` is "module:NAME", and `what` says what it should be, for the error."""
     try:
         return resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise UserError(f"Cannot import the {what} '{name}': {error}.") from error
+
+
+def find(name: str, ours: Mapping[str, Found], kind: type[Found], what: str) -> Found:
+    """One of ours, or a user's own as "module:NAME"."""
+    if name not in ours and ":" not in name:
+        raise UserError(f"There is no {what} '{name}'; {suggestion(name, ours)}")
+    if not isinstance(found := ours.get(name) or imported(name, what), kind):
+        raise UserError(f"'{name}' is not a csj_ray.{kind.__name__}.")
+    return found
 
 
 def source_hash(names: Iterable[str]) -> str | None:

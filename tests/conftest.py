@@ -7,7 +7,7 @@ import torch
 
 from csj_ray.config.data import DataConfig
 from csj_ray.datasets import open_dataset
-from csj_ray.orchestration.session import local_environment
+from csj_ray.runtime.session import local_environment
 from csj_ray.storage import Location, user_cache
 from tests.sites import Site
 

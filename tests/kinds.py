@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from csj_ray.errors import UserError
-from csj_ray.nodes.kind import Kind
+from csj_ray.nodes.kind import UNLABELLED, Kind
 
 
 def act(job, worker):
@@ -40,15 +40,9 @@ def score(job, worker):
     }
 
 
-ACT = Kind(1, "tests.kinds:act", lambda config: {"seed": config.seed}, data=lambda config: None)
+ACT = Kind(1, "tests.kinds:act", shared=("seed",), data=lambda config: None)
 TRAINING = replace(ACT, section="finetune")
-SCORE = Kind(
-    1,
-    "tests.kinds:score",
-    lambda config: {"lr": config.finetune.lr, "on": config.evaluate_on},
-    section="finetune",
-    videos="csj_ray.nodes.splits:unlabelled_videos",
-)
+SCORE = Kind(1, "tests.kinds:score", "finetune", ("evaluate_on",), videos=UNLABELLED, scored=None)
 
 
 def acting(**parents):

@@ -15,16 +15,9 @@ from csj_ray import object_stores, retries
 from csj_ray.errors import UserError
 from csj_ray.retries import StorageError, StorageRefusal, with_retries
 from csj_ray.storage import Location
-from csj_ray.video import (
-    DamagedCache,
-    FrameCache,
-    FrameSpec,
-    fetched_ahead,
-    fetching,
-    load_frames,
-    shard_copies,
-)
-from csj_ray.video import cache as cache_module
+from csj_ray.video import DamagedCache, FrameCache, FrameSpec, fetched_ahead, load_frames
+from csj_ray.video.cache import fetching, shard_copies
+from csj_ray.video.cache import frame_cache as cache_module
 from tests.flaky_proxy import FlakyProxy
 from tests.running import (
     PRETRAIN,

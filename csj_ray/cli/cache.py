@@ -21,8 +21,8 @@ def run(args: argparse.Namespace) -> int:
     from csj_ray.config.recipe import load_recipe
     from csj_ray.datasets import open_dataset
     from csj_ray.nodes.cache import every_video
-    from csj_ray.orchestration.runner import check_machines, folders
-    from csj_ray.orchestration.session import Session
+    from csj_ray.runtime.runner import check_machines, folders
+    from csj_ray.runtime.session import Session
     from csj_ray.sampling.clips import frame_spec
     from csj_ray.video import FrameCache
 

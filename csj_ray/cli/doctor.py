@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout
 from typing import Any
 
+from csj_ray.arguments import up_to
 from csj_ray.cli.columns import print_columns
-from csj_ray.cli.options import up_to
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from csj_ray.config.recipe import load_recipe
-    from csj_ray.orchestration.graph import build_graph
-    from csj_ray.orchestration.session import Session
+    from csj_ray.graph.building import build_graph
+    from csj_ray.runtime.session import Session
 
     words = args.words if args.words and "=" not in args.words[0] else ["pretrain", *args.words]
     recipe = load_recipe(words[0], words[1:])

@@ -3,13 +3,13 @@ out."""
 
 import argparse
 
+from csj_ray.arguments import up_to
 from csj_ray.cli.options import (
     add_device,
     add_force,
     add_source,
     mention,
     open_device,
-    up_to,
     usable_videos,
 )
 from csj_ray.cli.outputs import FEATURES, output_file

@@ -40,6 +40,6 @@ def run(args: argparse.Namespace) -> int:
         weights = read_weights(source)
     (write_onnx if is_onnx else write_safetensors)(weights, output)
     print(f"Wrote {output} from {source}.")
-    if is_onnx and weights.head.get("kind") == "segmenter":
-        print("It holds the backbone alone; only safetensors keep a segmenter's head.")
+    if is_onnx and weights.head.get("kind") not in (None, "classifier"):
+        print("It holds the backbone alone; only safetensors keep this kind of head.")
     return 0

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from csj_ray.errors import UserError
+from csj_ray.features import declared
 
 COMMANDS = {
     "run": "run a recipe",
@@ -20,7 +21,6 @@ COMMANDS = {
     "embed": "write the features of a folder of videos",
     "search": "find the videos nearest to one",
     "predict": "label or segment a video",
-    "score-segments": "score segmentations in MS-TCN's formats",
 }
 
 
@@ -30,12 +30,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="csj", description="Learn video representations without labels, and evaluate them."
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
+    known = {name: (summary, f"csj_ray.cli.{name}") for name, summary in COMMANDS.items()}
+    known |= declared("COMMANDS")
+    for name, (summary, _) in known.items():
         commands.add_parser(name, help=summary, add_help=False)
     name = parser.parse_args(words[:1]).command
 
     # Only the chosen command is imported: torch and Ray take seconds.
-    command = import_module(f"csj_ray.cli.{name.replace('-', '_')}")
+    command = import_module(known[name][1])
     parser = argparse.ArgumentParser(prog=f"csj {name}", description=command.__doc__)
     command.add_arguments(parser)
     try:

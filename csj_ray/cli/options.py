@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from csj_ray.errors import UserError
@@ -37,17 +36,6 @@ def add_force(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--force", action="store_true", help="replace a file that this command did not write"
     )
-
-
-def up_to(most: int, least: int = 1) -> Callable[[str], int]:
-    """An argument's type: a whole number in a range."""
-
-    def number(text: str) -> int:
-        if not least <= int(text) <= most:
-            raise argparse.ArgumentTypeError(f"{text} is not from {least} to {most:,}")
-        return int(text)
-
-    return number
 
 
 def open_device(name: str | None) -> "torch.device":

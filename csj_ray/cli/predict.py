@@ -5,11 +5,14 @@ import argparse
 import json
 import sys
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from csj_ray.arguments import up_to
 from csj_ray.cli.columns import print_columns
-from csj_ray.cli.options import add_device, add_source, open_device, up_to
+from csj_ray.cli.options import add_device, add_source, open_device
 from csj_ray.errors import UserError
+from csj_ray.features import declared
 
 if TYPE_CHECKING:
     from csj_ray.storage import Location
@@ -55,23 +58,9 @@ def _predictor(args: argparse.Namespace) -> tuple[str, Callable[["Location"], Ro
     from csj_ray.evaluation.sources import read_weights
 
     weights, device = read_weights(args.source, args.node, "finetune"), open_device(args.device)
-    match weights.head.get("kind"):
-        case "classifier":
-            from csj_ray.evaluation.prediction import Classifier
-
-            classify = Classifier(weights, device, args.precision)
-            return "classes", lambda file: [
-                {"label": label, "probability": share}
-                for label, share in classify(file)[: args.top]
-            ]
-        case "segmenter":
-            from csj_ray.evaluation.segmenter import segment_video
-
-            return "segments", lambda file: [
-                {"label": segment.label, "start": segment.start, "end": segment.end}
-                for segment in segment_video(weights, file, device)
-            ]
-    raise UserError(
-        f"{weights.source} has no head to predict with; name the encoder of a finetune, probe or "
-        "segmentation node."
-    )
+    if not (predictor := declared("PREDICTORS").get(weights.head.get("kind", ""))):
+        raise UserError(
+            f"{weights.source} has no head to predict with; name the encoder of a node that was "
+            "trained with labels."
+        )
+    return resolve_name(predictor)(weights, device, args.precision, args.top)  # type: ignore[no-any-return]

@@ -26,15 +26,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from csj_ray.config.recipe import load_recipe
-    from csj_ray.orchestration.graph import build_graph
-    from csj_ray.orchestration.session import Session
+    from csj_ray.graph.building import build_graph
+    from csj_ray.runtime.session import Session
 
     recipe = load_recipe(args.recipe, args.overrides)
     session = Session(recipe.run.runtime, recipe.run.wait_for_machines)
     nodes = build_graph(recipe)
 
-    from csj_ray.orchestration.dry_run import preview
-    from csj_ray.orchestration.runner import check_output, run_recipe
+    from csj_ray.runtime.dry_run import preview
+    from csj_ray.runtime.runner import check_output, run_recipe
 
     if not args.force:
         check_output(recipe.output)

@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from csj_ray.datasets import open_dataset
     from csj_ray.datasets.summary import as_text, summarise
-    from csj_ray.orchestration.session import cpu_workers
+    from csj_ray.runtime.session import cpu_workers
     from csj_ray.storage import Location, user_cache
 
     data = DataConfig(args.root, args.dataset, args.split, args.annotations)

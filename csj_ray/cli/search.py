@@ -3,8 +3,9 @@
 import argparse
 import json
 
+from csj_ray.arguments import up_to
 from csj_ray.cli.columns import print_columns
-from csj_ray.cli.options import add_device, add_source, open_device, up_to
+from csj_ray.cli.options import add_device, add_source, open_device
 from csj_ray.errors import UserError
 
 

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,7 +15,6 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from csj_ray.config.checks import check_network
 from csj_ray.config.overrides import PATH_KEY, parse_overrides, sweep_points
 from csj_ray.config.schema import Config, RunConfig
 from csj_ray.config.validation import (
@@ -26,9 +26,11 @@ from csj_ray.config.validation import (
     with_epochs_in_force,
 )
 from csj_ray.errors import UserError, suggestion
+from csj_ray.features import FOLDERS
 from csj_ray.storage import Location
 
-RECIPES = Path(__file__).with_name("recipes")
+RECIPES = [folder / "recipes" for folder in FOLDERS if (folder / "recipes").is_dir()]
+SHIPPED = {file.stem: file for folder in RECIPES for file in folder.glob("*.yaml")}
 RUN_KEYS = {member.name for member in fields(RunConfig)}
 
 
@@ -45,7 +47,7 @@ class Variant:
     def settings(self, own: Mapping[str, Any], last: Mapping[str, Any] | None = None) -> Config:
         """A node's settings, from its own changes and from some that nothing overrides."""
         config = validated(Config, overlaid(self.values, {**own, **self.scaled, **(last or {})}))
-        check_network(config)
+        config.clip.check()
         return config
 
 
@@ -66,8 +68,9 @@ class Recipe:
 
 def shipped_recipes() -> dict[str, str]:
     """Each recipe's description, by name."""
-    files = sorted(RECIPES.glob("*.yaml"))
-    return {file.stem: yaml.safe_load(file.read_bytes())["description"] for file in files}
+    return {
+        name: yaml.safe_load(SHIPPED[name].read_bytes())["description"] for name in sorted(SHIPPED)
+    }
 
 
 def load_recipe(recipe: str, words: Sequence[str] = ()) -> Recipe:
@@ -91,15 +94,14 @@ def load_recipe(recipe: str, words: Sequence[str] = ()) -> Recipe:
 
 
 def _find(recipe: str) -> Path:
-    known = {file.stem: file for file in RECIPES.glob("*.yaml")}
-    if recipe in known:
-        return known[recipe]
+    if recipe in SHIPPED:
+        return SHIPPED[recipe]
     file = Path(recipe).expanduser().resolve()
     if file.is_file():
         return file
     if file.suffix in (".yaml", ".yml"):
         raise UserError(f"There is no recipe file {file}.")
-    raise UserError(f"There is no recipe '{recipe}'; {suggestion(recipe, known)}")
+    raise UserError(f"There is no recipe '{recipe}'; {suggestion(recipe, SHIPPED)}")
 
 
 def _compose(file: Path) -> DictConfig:
@@ -109,22 +111,32 @@ def _compose(file: Path) -> DictConfig:
     if not isinstance(content, DictConfig):
         raise UserError(f"The recipe {file} must hold `key: value` settings.")
     ConfigStore.instance().store("_recipe", content)
-    folder = RECIPES if file.stem in (content.get("defaults") or []) else file.parent
+    for path, values in _additions().items():
+        group, name = path.split("/")
+        ConfigStore.instance().store(name, values, group, "_global_")
+    packages = (".".join(each.relative_to(Path(__file__).parents[2]).parts) for each in RECIPES)
+    folder = RECIPES[0] if file.stem in (content.get("defaults") or []) else file.parent
     with warnings.catch_warnings(), initialize_config_dir(str(folder), version_base="1.3"):
         warnings.filterwarnings("ignore", ".*missing `_self_`")  # the file then comes last
-        tree = compose("_recipe", ["hydra.searchpath=[pkg://csj_ray.config.recipes]"])
+        tree = compose("_recipe", [f"hydra.searchpath=[pkg://{',pkg://'.join(packages)}]"])
     written = flattened(cast(Values, OmegaConf.to_container(content)))
     _update(tree, dict.fromkeys(with_epochs_in_force(written).keys() - written.keys()))
     return tree
+
+
+@cache
+def _additions() -> dict[str, Values]:
+    """The parts of recipes to which any feature may add, such as the scales."""
+    files = [file for folder in FOLDERS if (file := folder / "additions.yaml").exists()]
+    merged = OmegaConf.merge(*(yaml.safe_load(file.read_bytes()) for file in files))
+    return _resolved(merged)
 
 
 def _scale(name: Any) -> Values:
     if name is None:
         return {}
     validated(RunConfig, {"scale": name})
-    return flattened(
-        _resolved(cast(DictConfig, OmegaConf.load(RECIPES / "scale" / f"{name}.yaml")))
-    )
+    return flattened(_additions()[f"scale/{name}"])
 
 
 def _variant(values: Values, point: Values, typed: Values, scale: Values) -> Variant:
@@ -133,8 +145,9 @@ def _variant(values: Values, point: Values, typed: Values, scale: Values) -> Var
     if scale:  # whatever dataset a node names, it gets the scale's or else the recipe's own
         scale = flattened({"data": values["data"]}) | scale
         del scale["data.split"]
-    if values["segmentation"]["data"] is None:  # `data` is the long videos, so it is not replaced
-        scale = {k: v for k, v in scale.items() if not k.startswith("segmentation.data.")}
+    for name, section in values.items():  # one that takes the recipe's `data` goes on doing so
+        if isinstance(section, dict) and section.get("data", {}) is None:
+            scale = {k: v for k, v in scale.items() if not k.startswith(f"{name}.data.")}
     return Variant(point, run, values, typed, {k: typed.get(k, v) for k, v in scale.items()})
 
 
@@ -145,5 +158,5 @@ def _update(tree: DictConfig, changes: Values) -> None:
         OmegaConf.update(tree, key, value, force_add=True)
 
 
-def _resolved(tree: DictConfig) -> Values:
+def _resolved(tree: Any) -> Values:
     return cast(Values, OmegaConf.to_container(tree, resolve=True, throw_on_missing=True))

@@ -4,21 +4,18 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from csj_ray.config.bounds import between, count
-from csj_ray.config.csj import CsjConfig
 from csj_ray.config.data import DataConfig
-from csj_ray.config.evaluation import FinetuneConfig, ProbeConfig, RetrievalConfig
 from csj_ray.config.graph import NodeConfig, TableConfig
 from csj_ray.config.network import ClipConfig, ModelConfig
-from csj_ray.config.segmentation import SegmentationConfig
-from csj_ray.config.ssfa import ImagesConfig, SsfaConfig
 from csj_ray.config.training import CheckpointConfig, ComputeConfig, MonitorConfig, Schedule
+from csj_ray.features import declared
 
 Runtime = Literal["auto", "debug", "local", "cluster"]
 
 
 @dataclass
 class Config:
-    """The settings of one node."""
+    """The settings that nodes share. Each feature adds its own `Section` to them."""
 
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
 
@@ -29,19 +26,20 @@ class Config:
     weights: str | None = None  # a file, or "random"; null takes a parent's, or else random ones
     clip: ClipConfig = field(default_factory=ClipConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
+    method: str = "csj"  # of pretraining; or your own, as "module:NAME"
     train: Schedule = field(default_factory=Schedule)  # pretraining
-    csj: CsjConfig = field(default_factory=CsjConfig)
     monitor: MonitorConfig = field(default_factory=MonitorConfig)
-    finetune: FinetuneConfig = field(default_factory=FinetuneConfig)
-    probe: ProbeConfig = field(default_factory=ProbeConfig)
-    retrieval: RetrievalConfig = field(default_factory=RetrievalConfig)
-    segmentation: SegmentationConfig = field(default_factory=SegmentationConfig)
-    images: ImagesConfig = field(default_factory=ImagesConfig)
-    ssfa: SsfaConfig = field(default_factory=SsfaConfig)
-    custom: dict[str, Any] = field(default_factory=dict)  # free-form, for a user's own kinds
+    custom: dict[str, Any] = field(
+        default_factory=dict
+    )  # free-form, for a user's own methods and kinds
     compute: ComputeConfig = field(default_factory=ComputeConfig)
     checkpoint: CheckpointConfig = field(default_factory=CheckpointConfig)
     log_every: int = count(10)  # steps
+
+    @property
+    def held_out(self) -> float | None:
+        """The share of the training split that is scored in place of the test split."""
+        return self.validation_share if self.evaluate_on == "validation" else None
 
 
 @dataclass
@@ -64,7 +62,7 @@ class RunConfig:
         default_factory=lambda: {
             "hmdb51": DataConfig(dataset="hmdb51"),
             "kinetics": DataConfig(dataset="kinetics"),
-            "breakfast": DataConfig(dataset="auto"),
+            **declared("DATASETS"),
         }
     )
     nodes: dict[str, NodeConfig] = field(default_factory=dict)

@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-from csj_ray.config.bounds import between, count, positive
+from csj_ray.config.bounds import added, between, count, idle, positive
+from csj_ray.errors import UserError
 
 
 @dataclass
 class Schedule:
-    """A cosine decay of the rate. The defaults are the paper's, for pretraining."""
+    """An optimiser, with a cosine decay of its rate. The defaults are CSJ's pretraining."""
 
     USUAL_EPOCHS: ClassVar[int] = 100
     FEWEST_STEPS: ClassVar[int] = 1000
@@ -21,7 +22,12 @@ class Schedule:
     micro_batch: int = count(8)  # clips in a forward pass: what BatchNorm sees
     lr: float = positive(1e-4)
     weight_decay: float = between(1e-3, 0)
-    workers: int | None = count(None)  # null: as many as train.workers that divide the batch
+    optimizer: Literal["adam", "adamw", "sgd"] = added("adam")  # SGD is Nesterov's
+    momentum: float = added(between(0.9, 0.01, 0.999))  # SGD's, or Adam's first beta
+    warmup_steps: int = added(count(0, least=0))  # over which the rate rises to the cosine's
+    clip_grad_norm: float | None = added(positive(None))  # of all gradients together
+    decay_norms_and_biases: bool = added(True)
+    workers: int | None = idle(count(None))  # null: as many as train.workers that divide the batch
 
     @property
     def floor(self) -> int:
@@ -34,6 +40,25 @@ class Schedule:
     def steps_in_epochs(self, videos: int) -> int:
         clips = (self.epochs or self.USUAL_EPOCHS) * self.clips_per_video * videos
         return math.ceil(clips / self.batch)
+
+    def lr_at(self, step: int, steps: int) -> float:
+        warmth = min((step + 1) / (self.warmup_steps + 1), 1)
+        return self.lr * (1 + math.cos(math.pi * step / steps)) / 2 * warmth
+
+    def in_effect(self, values: dict[str, Any]) -> dict[str, Any]:
+        values["epochs"] = self.epochs or self.USUAL_EPOCHS
+        if self.max_steps:
+            del values["epochs"], values["clips_per_video"]
+        return values
+
+    def check(self, section: str) -> None:
+        workers = self.workers or 1
+        if self.batch % (self.micro_batch * workers):
+            raise UserError(
+                f"{section}.batch={self.batch} does not divide among {section}.workers={workers} "
+                f"in micro-batches of {section}.micro_batch={self.micro_batch}; make it a "
+                f"multiple of {self.micro_batch * workers}."
+            )
 
 
 @dataclass

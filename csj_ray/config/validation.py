@@ -1,7 +1,7 @@
 """Turns plain values into typed settings, or into one sentence on what is wrong with them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, fields, is_dataclass
+from dataclasses import asdict, field, fields, is_dataclass, make_dataclass
 from difflib import get_close_matches
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -9,25 +9,42 @@ from pydantic import TypeAdapter, ValidationError
 
 from csj_ray.config.schema import Config, RunConfig
 from csj_ray.errors import UserError, suggestion
+from csj_ray.features import declared
 
 Settings = TypeVar("Settings", Config, RunConfig)
 Values = dict[str, Any]
 
-_ADAPTERS: dict[type, TypeAdapter[Any]] = {each: TypeAdapter(each) for each in (Config, RunConfig)}
+_SECTIONS = [(name, of, field(default_factory=of)) for name, of in declared("SETTINGS").items()]
+WholeConfig: type[Config] = make_dataclass("WholeConfig", _SECTIONS, bases=(Config,))
+WholeConfig.__module__ = __name__  # so that it pickles
+_ADAPTERS = {Config: TypeAdapter[Any](WholeConfig), RunConfig: TypeAdapter[Any](RunConfig)}
 
 
 def defaults() -> Values:
-    return asdict(Config()) | asdict(RunConfig())
+    return asdict(WholeConfig()) | asdict(RunConfig())
 
 
 def validated(schema: type[Settings], values: Mapping[str, Any]) -> Settings:
+    settings: Settings = _validated(_ADAPTERS[schema], values)
+    return settings
+
+
+def validated_custom(schema: type, values: Mapping[str, Any]) -> Any:
+    """`custom`, as a user's own dataclass."""
+    known = [f"custom.{member.name}" for member in fields(schema)]
+    for key in sorted({f"custom.{name}" for name in values} - set(known)):
+        hint = suggestion(key, known) if known else "it has no settings."
+        raise UserError(f"The method has no setting '{key}'; {hint}")
+    return _validated(TypeAdapter(schema), values, "custom")
+
+
+def _validated(adapter: TypeAdapter[Any], values: Mapping[str, Any], *path: str) -> Any:
     try:
-        settings: Settings = _ADAPTERS[schema].validate_python(values)
+        return adapter.validate_python(values)
     except ValidationError as error:
         # A misspelt key also leaves the right one missing; the misspelling is the thing to say.
         fault = min(error.errors(), key=lambda fault: fault["type"] == "missing")
-        path = [str(part) for part in fault["loc"]]
-        key = ".".join(path)
+        key = ".".join(map(str, (*path, *fault["loc"])))
         if fault["type"] == "unexpected_keyword_argument":
             raise unknown_setting(next(iter(flattened({key: fault["input"]})), key)) from None
         if fault["type"] == "missing":
@@ -35,12 +52,11 @@ def validated(schema: type[Settings], values: Mapping[str, Any]) -> Settings:
         complaint = fault["msg"].replace("Input should", "it should")
         complaint = "it is a group of settings" if fault["type"] == "dataclass_type" else complaint
         raise UserError(f"{key} is {fault['input']!r}, but {complaint}.") from None
-    return settings
 
 
 def unknown_setting(key: str) -> UserError:
     parts = key.split(".")
-    known = [*_keys(Config, parts), *_keys(RunConfig, parts)]
+    known = [*_keys(WholeConfig, parts), *_keys(RunConfig, parts)]
     # A right name in the wrong group is the nearest of all.
     moved = [name for name in known if name.rpartition(".")[2] == parts[-1]]
     if not get_close_matches(key, known, n=1, cutoff=0.85) and moved:
@@ -51,12 +67,12 @@ def unknown_setting(key: str) -> UserError:
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> Values:
-    """Nested values under dotted keys."""
+    """Nested values under dotted keys. Empty `options` stay, since they clear earlier ones."""
     flat: Values = {}
     for key, value in values.items():
         flat |= (
             flattened(value, f"{prefix}{key}.")
-            if isinstance(value, dict)
+            if isinstance(value, dict) and (value or not str(key).endswith("options"))
             else {f"{prefix}{key}": value}
         )
     return flat

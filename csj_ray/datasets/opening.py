@@ -13,12 +13,12 @@ from csj_ray.config.data import NO_COLUMN, DataConfig
 from csj_ray.datasets import account
 from csj_ray.datasets.dataset import Dataset
 from csj_ray.datasets.index import INFO_COLUMNS, update_index
-from csj_ray.datasets.layouts import LAYOUTS, OFFICIAL, read_manifest
-from csj_ray.datasets.list_search import OFFICIAL_LISTS, unread_files
+from csj_ray.datasets.layouts.choice import LAYOUTS, OFFICIAL, read_manifest
+from csj_ray.datasets.layouts.list_search import OFFICIAL_LISTS, unread_files
+from csj_ray.datasets.layouts.manifest import UNLABELLED, Manifest, entries
 from csj_ray.datasets.listing import Listing, list_folder
-from csj_ray.datasets.manifest import UNLABELLED, Manifest, entries
 from csj_ray.datasets.names import Integers, is_kept_aside, joined, numbered, source_videos
-from csj_ray.datasets.splitting import decide_splits
+from csj_ray.datasets.splits.splitting import decide_splits
 from csj_ray.datasets.table import VideoTable
 from csj_ray.datasets.toy import stored_toy_set
 from csj_ray.errors import UserError, suggestion

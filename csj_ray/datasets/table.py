@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from csj_ray.datasets.holdout import held_rows
 from csj_ray.datasets.index import INFO_COLUMNS
 from csj_ray.datasets.names import Integers, numbered, positions
+from csj_ray.datasets.splits.holdout import held_rows
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
 from csj_ray.video import Video, VideoInfo

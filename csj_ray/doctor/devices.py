@@ -1,20 +1,16 @@
 """The checks of one device. Each runs in the process that has it, and gives plain values."""
 
 import platform
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 
-from csj_ray.config.csj import CsjConfig
 from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.config.training import Schedule
+from csj_ray.config.validation import WholeConfig
 from csj_ray.doctor.workloads import Workload
-from csj_ray.methods.csj.jigsaw import make_jigsaw
-from csj_ray.methods.csj.task import CsjTask
-from csj_ray.models.r2d3d import R2D3D
-from csj_ray.sampling.batches import Arrays, collate
+from csj_ray.sampling.batches import Arrays
 from csj_ray.training.device import prepare
 from csj_ray.training.prefetch import on_device
 from csj_ray.training.step import EagerPass, Stepper
@@ -22,14 +18,15 @@ from csj_ray.training.task import Batch
 from csj_ray.training.trial import time_pass, try_compiling
 
 STEPS, TOLERANCE = 3, 0.03  # of the loss; bf16 alone moves it by under a hundredth
-CLIP = ClipConfig(frames=8, size=48)
+_CLIP = ClipConfig(frames=8, size=48, short_side=64)
+SMALL = Workload("pretrain", "pretrain", WholeConfig(clip=_CLIP, model=ModelConfig(10, 32)))
 
 
-def compare_with_cpu(where: str, precision: str, threads: int) -> dict[str, Any]:
-    """A few steps of a small CSJ on the device, and in fp32 on the CPU."""
+def compare_with_cpu(where: str, precision: str, threads: int, arrays: Arrays) -> dict[str, Any]:
+    """A few steps of `SMALL` on the device, and in fp32 on the CPU."""
     device = torch.device(where)
     prepare(device, threads)
-    ours, theirs = _losses(device, precision), _losses(torch.device("cpu"), "fp32")
+    ours, theirs = _losses(device, precision, arrays), _losses(torch.device("cpu"), "fp32", arrays)
     found: dict[str, Any] = {"machine": platform.node(), "name": "CPU"}
     found |= {"losses": ours, "cpu_losses": theirs}
     if device.type == "cuda":
@@ -59,18 +56,11 @@ def _set_up(
     return EagerPass(workload.task(), device, precision), batch
 
 
-def _losses(device: torch.device, precision: str) -> list[float]:
-    # Dropout is off, since each device draws other masks.
-    config, rng = replace(CsjConfig(), dropout=0), np.random.default_rng(0)
-    clips = rng.integers(0, 256, (STEPS, 4, CLIP.frames, CLIP.size, CLIP.size, 3), np.uint8)
-    micro_batches = [
-        collate([make_jigsaw(clip, config, config.grid_of(CLIP), 0.5, rng) for clip in some])
-        for some in clips
-    ]
+def _losses(device: torch.device, precision: str, arrays: Arrays) -> list[float]:
     torch.manual_seed(0)
-    task = CsjTask(R2D3D(ModelConfig(10, 32)), config, CLIP)
+    task, (batch,) = SMALL.task(), on_device([arrays], device)
+    for layer in task.modules():  # each device would draw other masks
+        if isinstance(layer, torch.nn.Dropout | torch.nn.Dropout2d):
+            layer.p = 0
     stepper = Stepper(task, Schedule(), STEPS, device, precision)
-    return [
-        stepper(step, [batch], [0])["loss"][0].item()
-        for step, batch in enumerate(on_device(micro_batches, device))
-    ]
+    return [stepper(step, [batch], [0])["loss"][0].item() for step in range(STEPS)]

@@ -11,22 +11,23 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from csj_ray.config.recipe import Recipe
+from csj_ray.config.validation import WholeConfig
 from csj_ray.doctor import devices, feed
 from csj_ray.doctor.workloads import TIMED_AS, Workload, projected_seconds, to_time, workloads_of
 from csj_ray.errors import UserError
-from csj_ray.nodes.kinds import KINDS
-from csj_ray.orchestration.node import Node
-from csj_ray.orchestration.resources import (
+from csj_ray.graph.node import Node
+from csj_ray.nodes.kind import find_kind
+from csj_ray.nodes.resources import (
     MOST_DECODERS,
     Hardware,
     device_and_precision,
     usable_cores,
     wish_of,
 )
-from csj_ray.orchestration.runner import check_machines, folders, inputs_of
-from csj_ray.orchestration.session import Session
-from csj_ray.orchestration.versions import package_versions
-from csj_ray.sampling.footage import Footage
+from csj_ray.nodes.versions import package_versions
+from csj_ray.runtime.runner import check_machines, folders, inputs_of
+from csj_ray.runtime.session import Session
+from csj_ray.sampling.video_set import VideoSet
 from csj_ray.storage import Location
 
 FORMAT_VERSION = 1
@@ -47,20 +48,21 @@ class Examination:
     def run(self) -> dict[str, Any]:
         """The findings, ready for JSON."""
         workloads = workloads_of(self.nodes, self.videos)
-        timed = to_time(workloads) or [Workload("pretrain", "pretrain", self.nodes[0].config)]
+        usual = WholeConfig(compute=self.nodes[0].config.compute)
+        timed = to_time(workloads) or [Workload("pretrain", "pretrain", usual)]
         self.found |= {"format_version": FORMAT_VERSION, "versions": package_versions()}
         with closing(self.session), TemporaryDirectory() as scratch:
-            hardware = footage = None
+            hardware = video_set = None
             with self._checking("the machines"):
                 hardware = self._machines(timed[0])
             with self._checking("decoding"):
-                footage = feed.generated_footage(Location.of(scratch), timed[0])
-                self.found["decoding"] = feed.decoding_costs(footage, timed[0])
-            if hardware and footage:
+                video_set = feed.generated_videos(Location.of(scratch), timed[0])
+                self.found["decoding"] = feed.decoding_costs(video_set, timed[0])
+            if hardware and video_set:
                 with self._checking("the feed"):
-                    self._feed(hardware, footage, timed[0])
+                    self._feed(hardware, video_set, timed[0])
                 with self._checking("the devices"):
-                    self._devices(footage, timed)
+                    self._devices(video_set, timed)
         if not self.faults:
             self._project(workloads, timed)
         return self.found | {"faults": self.faults, "ready": not self.faults}
@@ -77,7 +79,7 @@ class Examination:
     def _machines(self, workload: Workload) -> Hardware:
         session = self.session
         output, cache_dir = folders(self.recipe, session.runtime)
-        one = replace(wish_of(KINDS[workload.kind], workload.config), workers=1)
+        one = replace(wish_of(find_kind(workload.kind), workload.config), workers=1)
         hardware = check_machines(
             session, inputs_of(self.nodes), {one}, output=output, cache_dir=cache_dir
         )
@@ -91,24 +93,24 @@ class Examination:
             session.start()
         return hardware
 
-    def _feed(self, hardware: Hardware, footage: Footage, workload: Workload) -> None:
+    def _feed(self, hardware: Hardware, video_set: VideoSet, workload: Workload) -> None:
         spare = hardware.cores // max(hardware.gpus, 1) - 1
         decoders = workload.config.compute.decoders or min(max(spare, 1), MOST_DECODERS)
         with ExitStack() as stack:
             if hardware.runtime == "cluster":  # every machine must see the video
                 shared = folders(self.recipe, "cluster")[1] / f".doctor-{uuid.uuid4().hex}"
                 stack.callback(shared.delete)
-                footage = feed.generated_footage(shared, workload)
+                video_set = feed.generated_videos(shared, workload)
             if hardware.runtime == "debug":
-                decoders, rate = 1, feed.feed_rate(footage, workload, map)
+                decoders, rate = 1, feed.feed_rate(video_set, workload, map)
             else:
-                from csj_ray.orchestration.streams import RayMapper
+                from csj_ray.runtime.feed.mapper import RayMapper
 
                 mapper = stack.enter_context(closing(RayMapper(decoders)))
-                rate = feed.feed_rate(footage, workload, mapper)
+                rate = feed.feed_rate(video_set, workload, mapper)
         self.found["feed"] = {"decoders": decoders, "clips_per_second": rate}
 
-    def _devices(self, footage: Footage, timed: list[Workload]) -> None:
+    def _devices(self, video_set: VideoSet, timed: list[Workload]) -> None:
         hardware = self.found["hardware"]
         device, precision, compute = (
             hardware["device"],
@@ -133,14 +135,17 @@ class Examination:
                 self.faults.append(f"Device {number}{machine}: {_one_line(cause)}")
                 working.remove(number)
 
-            for n, answer in ask(working, devices.compare_with_cpu, threads, wait=SECONDS_TO_START):
+            small = feed.one_micro_batch(video_set, devices.SMALL, 4)
+            for n, answer in ask(
+                working, devices.compare_with_cpu, threads, small, wait=SECONDS_TO_START
+            ):
                 if isinstance(answer, Exception):
                     failed(n, answer)
                 else:
                     rows[n].update(answer)
                     if not answer["agrees"]:
                         failed(n, "its losses are not the CPU's; try compute.precision=fp32.")
-            batches = [feed.one_micro_batch(footage, w, w.clips_timed(device)) for w in timed]
+            batches = [feed.one_micro_batch(video_set, w, w.clips_timed(device)) for w in timed]
             for workload, arrays in zip(timed, batches, strict=True):
                 for n, answer in ask(working, devices.eager_rate, workload, arrays):
                     if isinstance(answer, Exception):
@@ -181,7 +186,7 @@ class Examination:
 
 
 def _through_ray(gpus: int) -> AbstractContextManager[Any]:
-    from csj_ray.orchestration.devices import on_devices
+    from csj_ray.runtime.devices import on_devices
 
     return on_devices(gpus)
 

@@ -14,19 +14,20 @@ from csj_ray.doctor.workloads import Workload
 from csj_ray.errors import UserError
 from csj_ray.parallel import Mapper
 from csj_ray.sampling.batches import Arrays
-from csj_ray.sampling.clips import Frames, frame_spec
-from csj_ray.sampling.footage import Footage
+from csj_ray.sampling.clips import frame_spec
 from csj_ray.sampling.plan import Plan
 from csj_ray.sampling.stream import SampleStream, samples_in_a_task
+from csj_ray.sampling.video_set import VideoSet
 from csj_ray.storage import Location
 from csj_ray.video import FrameCache, read_frames
+from csj_ray.video.records import Frames
 
 FRAMES, HEIGHT, WIDTH = 90, 256, 340
 MOST_ERROR = 8  # grey levels, on average; the frame before or after is off by far more
 WARM_UP_SECONDS, FEED_SECONDS, DECODING_SECONDS = 3.0, 4.0, 1.0
 
 
-def generated_footage(folder: Location, workload: Workload) -> Footage:
+def generated_videos(folder: Location, workload: Workload) -> VideoSet:
     """One video, with its frame cache. It is refused if its frames do not come back right."""
     frames, file = _panning(), folder / "videos" / "panning.mp4"
     file.write_bytes(encode(frames))
@@ -38,36 +39,36 @@ def generated_footage(folder: Location, workload: Workload) -> Footage:
     table = find_videos(file.parent, folder, map)
     cache = FrameCache(folder, frame_spec(workload.config.clip))
     cache.build(table.videos([0]), say=lambda _: None)
-    return Footage(table, cache)
+    return VideoSet(table, cache)
 
 
-def one_micro_batch(footage: Footage, workload: Workload, clips: int) -> Arrays:
-    arrays = dict(next(_stream(footage, workload, clips, map)))
+def one_micro_batch(video_set: VideoSet, workload: Workload, clips: int) -> Arrays:
+    arrays = dict(next(_stream(video_set, workload, clips, map)))
     return arrays | {"label": np.zeros(clips, np.int64)}  # the video has none
 
 
-def decoding_costs(footage: Footage, workload: Workload) -> dict[str, float]:
+def decoding_costs(video_set: VideoSet, workload: Workload) -> dict[str, float]:
     """Milliseconds of CPU for a sample."""
-    ways = {"cached_ms": footage, "uncached_ms": replace(footage, cache=None)}
+    ways = {"cached_ms": video_set, "uncached_ms": replace(video_set, cache=None)}
     return {
         name: 1000 / _rate(_stream(way, workload, 1, map, 1), DECODING_SECONDS, time.process_time)
         for name, way in ways.items()
     }
 
 
-def feed_rate(footage: Footage, workload: Workload, mapper: Mapper) -> float:
+def feed_rate(video_set: VideoSet, workload: Workload, mapper: Mapper) -> float:
     """Clips a second into one worker, from the cache."""
     per_task = samples_in_a_task(workload.config.clip)
-    micro_batches = _stream(footage, workload, workload.schedule.micro_batch, mapper, per_task)
+    micro_batches = _stream(video_set, workload, workload.schedule.micro_batch, mapper, per_task)
     _rate(micro_batches, WARM_UP_SECONDS * (mapper is not map), time.perf_counter)
     return _rate(micro_batches, FEED_SECONDS, time.perf_counter)
 
 
 def _stream(
-    footage: Footage, workload: Workload, clips: int, mapper: Mapper, per_task: int = 1
+    video_set: VideoSet, workload: Workload, clips: int, mapper: Mapper, per_task: int = 1
 ) -> Iterator[Arrays]:
-    plan = Plan(0, len(footage), Schedule(max_steps=10**9, batch=clips, micro_batch=clips))
-    stream = SampleStream(footage, plan, workload.make, per_task, print)
+    plan = Plan(0, len(video_set), Schedule(max_steps=10**9, batch=clips, micro_batch=clips))
+    stream = SampleStream(video_set, plan, workload.make, per_task, print)
     return stream.samples(range(plan.steps), range(clips), mapper)
 
 

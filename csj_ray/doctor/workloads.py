@@ -2,24 +2,26 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
+from pkgutil import resolve_name
 
 from csj_ray.config.schema import Config
 from csj_ray.config.training import Schedule
-from csj_ray.evaluation.classifiers import Finetune
-from csj_ray.methods.csj.sample import jigsaw_sample
-from csj_ray.methods.csj.task import CsjTask
-from csj_ray.models.r2d3d import BLOCKS, R2D3D
-from csj_ray.nodes.kinds import KINDS
-from csj_ray.orchestration.node import Node
-from csj_ray.orchestration.resources import workers_of
+from csj_ray.features import declared
+from csj_ray.graph.node import Node
+from csj_ray.models.backbone import make_backbone
+from csj_ray.models.r2d3d import BLOCKS
+from csj_ray.nodes.kind import find_kind
+from csj_ray.nodes.resources import workers_of
 from csj_ray.sampling.batches import Sample
-from csj_ray.sampling.labelled import labelled_sample
 from csj_ray.sampling.stream import Draw
 from csj_ray.training.task import Task
 
-TIMED_AS = {"pretrain": "pretrain", "finetune": "finetune", "probe": "finetune"}
-CLASSES = 101
+# Kinds that are timed by the same function count as the first of them.
+_TIMED = {name: kind.timed_by for name, kind in declared("KINDS").items() if kind.timed_by}
+TIMED_AS = {
+    name: next(first for first in _TIMED if _TIMED[first] == by) for name, by in _TIMED.items()
+}
 CPU_PASS = 2_900_000  # pixels times the kind's cost: a second or two, in a few gigabytes
 
 
@@ -31,21 +33,20 @@ class Workload:
 
     @property
     def schedule(self) -> Schedule:
-        schedule = KINDS[self.kind].schedule(self.config)
+        schedule = find_kind(self.kind).schedule(self.config)
         assert schedule is not None
         return schedule
 
-    @property
+    @cached_property
     def make(self) -> Callable[[Draw], Sample]:
-        if self.kind == "pretrain":
-            return partial(jigsaw_sample, self.config.clip, self.config.csj)
-        return partial(labelled_sample, self.config.clip, self.config.finetune.jitter)
+        return self._training()[0]
 
     def task(self) -> Task:
-        config, backbone = self.config, R2D3D(self.config.model)
-        if self.kind == "pretrain":
-            return CsjTask(backbone, config.csj, config.clip)
-        return Finetune(backbone, CLASSES, config.finetune.dropout)
+        return self._training()[1]
+
+    def _training(self) -> tuple[Callable[[Draw], Sample], Task]:
+        training_of = resolve_name(str(find_kind(self.kind).timed_by))
+        return training_of(self.config, make_backbone(self.config.model))  # type: ignore[no-any-return]
 
     def clips_timed(self, device: str) -> int:
         """A micro-batch, or on a CPU as much of one as is quick to time."""
@@ -62,7 +63,7 @@ class Workload:
 
     @property
     def _pixels(self) -> float:
-        return KINDS[self.kind].cost * self.config.clip.frames * self.config.clip.size**2
+        return find_kind(self.kind).cost * self.config.clip.frames * self.config.clip.size**2
 
 
 def workloads_of(nodes: Sequence[Node], videos: int) -> list[Workload]:
@@ -87,6 +88,6 @@ def projected_seconds(
     for each in workloads:
         model = timed[TIMED_AS[each.kind]]
         rate = min(rates[model.kind] * model.cost / each.cost, feed)
-        workers = min(workers_of(KINDS[each.kind], each.config), places)
+        workers = min(workers_of(find_kind(each.kind), each.config), places)
         projected[each.name] = each.clips(videos) / (workers * rate), workers
     return projected

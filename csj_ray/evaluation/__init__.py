@@ -1,1 +1,1 @@
-"""What an encoder is good for: classification, retrieval and segmentation."""
+"""The encoder that users take away, and the measures that all tasks share."""

@@ -17,12 +17,12 @@ from csj_ray.config.network import ClipConfig
 from csj_ray.errors import UserError
 from csj_ray.evaluation.inputs import open_video
 from csj_ray.evaluation.passes import in_passes
-from csj_ray.evaluation.sources import Source, read_weights
-from csj_ray.models.r2d3d import R2D3D, pool
+from csj_ray.evaluation.sources import PathOrUri, read_weights
+from csj_ray.models.backbone import Backbone
 from csj_ray.parallel import Mapper
-from csj_ray.sampling.augment import Pixels
 from csj_ray.sampling.clips import Windows, covering_windows, crop_corners, even_windows
-from csj_ray.sampling.views import Part, Unreadable, load_views
+from csj_ray.sampling.normaliser import Normaliser
+from csj_ray.sampling.views import ClipGroup, Unreadable, load_views
 from csj_ray.training.prefetch import on_device, on_host
 from csj_ray.training.step import autocast
 from csj_ray.video import BrokenVideo, Video
@@ -46,28 +46,29 @@ class Views:
 
 
 class Encoder(nn.Module):
-    def __init__(self, backbone: R2D3D, clip: ClipConfig, precision: str = "fp32") -> None:
+    def __init__(self, backbone: Backbone, clip: ClipConfig, precision: str = "fp32") -> None:
         super().__init__()
         self.backbone, self.clip, self.precision = backbone, clip, precision
-        self.pixels = Pixels().to(backbone.conv1.weight.device)
+        device = next((tensor.device for tensor in backbone.state_dict().values()), None)
+        self.normalise = Normaliser(backbone.mean, backbone.std).to(device)
 
     @property
     def device(self) -> torch.device:
-        return self.pixels.scale.device
+        return self.normalise.scale.device
 
     def forward(self, clips: Tensor | NDArray[Any]) -> Tensor:
         """(N, T, H, W, 3) RGB from 0 to 255, usually uint8, to (N, C) features."""
         if isinstance(clips, np.ndarray):
             clips = torch.from_numpy(np.array(clips))  # a copy: it may be read-only, or flipped
         _check_clips(clips)
-        features: Tensor = self.backbone(self.pixels(clips.to(self.device)))
+        features: Tensor = self.backbone(self.normalise(clips.to(self.device)))
         return features
 
-    def embed(self, path: Source, clips: int = 10) -> Tensor:
+    def embed(self, path: PathOrUri, clips: int = 10) -> Tensor:
         """(C,): the mean feature of evenly spaced clips of a video file."""
         return self.encode_file(path, Views(clips)).mean(0)
 
-    def encode_file(self, path: Source, views: Views, mapper: Mapper = map) -> Tensor:
+    def encode_file(self, path: PathOrUri, views: Views, mapper: Mapper = map) -> Tensor:
         """(views, C)."""
         video = open_video(path)
         ((_, features),) = self.encode_videos([(0, video)], views, mapper)
@@ -84,7 +85,7 @@ class Encoder(nn.Module):
         """
         unreadable: dict[int, Unreadable] = {}
 
-        def readable() -> Iterator[Part]:
+        def readable() -> Iterator[ClipGroup]:
             windows_of = partial(views.windows, self.clip)
             for part in load_views(videos, windows_of, self.clip, views.crops == 1, mapper):
                 if isinstance(part, Unreadable):
@@ -98,7 +99,7 @@ class Encoder(nn.Module):
                 yield row, features
         yield from unreadable.items()
 
-    def encode_parts(self, parts: Iterable[Part], crops: int) -> Iterator[tuple[int, Tensor]]:
+    def encode_parts(self, parts: Iterable[ClipGroup], crops: int) -> Iterator[tuple[int, Tensor]]:
         """For each crop of each part, the video's row and the (windows, C) features, on the CPU."""
         self.eval()
         most, pixels = PASS_LIMITS["cpu" if self.device.type == "cpu" else "gpu"]
@@ -124,14 +125,12 @@ class Encoder(nn.Module):
         yield from (crop.flip(2) for crop in cut if crops > 1)
 
     def _frame_pass(self, frames: Tensor) -> Tensor:
-        """(F, H, W, 3) uint8 frames to (F, h, w, C) maps."""
         with self._inferring():
-            return self.backbone.frame_maps(self.pixels(frames))[-1].movedim(1, -1)
+            return self.backbone.per_frame(self.normalise(frames))
 
     def _clip_pass(self, volumes: Tensor) -> Tensor:
-        """(N, T, h, w, C) maps to (N, C) features."""
         with self._inferring():
-            return pool(self.backbone.clip_maps(volumes.movedim(-1, 1))[-1])
+            return self.backbone.across_frames(volumes).float()
 
     @contextmanager
     def _inferring(self) -> Iterator[None]:
@@ -160,14 +159,14 @@ def _check_clips(clips: Tensor) -> None:
             )
 
 
-def _without_repeats(part: Part) -> dict[str, Any]:
+def _without_repeats(part: ClipGroup) -> dict[str, Any]:
     """The evenly spaced clips of a short video are partly the same."""
     windows, places = np.unique(part.windows, axis=0, return_inverse=True)
     return {"row": part.row, "frames": part.frames, "windows": windows, "places": places.tolist()}
 
 
 def load_encoder(
-    path: Source, device: str | torch.device = "cpu", node: str | None = None
+    path: PathOrUri, device: str | torch.device = "cpu", node: str | None = None
 ) -> Encoder:
     """Loads an encoder, in evaluation mode, from a file, a node's folder or a run's output."""
     weights = read_weights(path, node)

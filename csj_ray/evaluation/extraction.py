@@ -11,7 +11,7 @@ from torch import Tensor
 from csj_ray.datasets import Problem
 from csj_ray.errors import UserError
 from csj_ray.evaluation.encoder import Encoder, Views
-from csj_ray.sampling.footage import Footage
+from csj_ray.sampling.video_set import VideoSet
 from csj_ray.sampling.views import Unreadable
 from csj_ray.training.worker import Worker
 
@@ -27,7 +27,7 @@ class Extracted:
 
 def extract(
     encoder: Encoder,
-    footage: Footage,
+    video_set: VideoSet,
     views: Views,
     summarise: Callable[[Tensor], Tensor],
     worker: Worker,
@@ -38,13 +38,13 @@ def extract(
     The features are on the CPU. With a `phase` to name it, the work is shown as progress and may
     be interrupted.
     """
-    mine = range(worker.rank, len(footage), worker.world)
+    mine = range(worker.rank, len(video_set), worker.world)
     batches = (mine[first : first + ROWS_AT_ONCE] for first in range(0, len(mine), ROWS_AT_ONCE))
-    videos = chain.from_iterable(zip(rows, footage.videos(rows), strict=True) for rows in batches)
+    videos = chain.from_iterable(zip(rows, video_set.videos(rows), strict=True) for rows in batches)
     found = {}
     for done, (row, features) in enumerate(encoder.encode_videos(videos, views, worker.mapper), 1):
         if isinstance(features, Unreadable):
-            worker.skip(Problem(footage.name(row), features.reason))
+            worker.skip(Problem(video_set.name(row), features.reason))
         else:
             found[row] = summarise(features).detach().numpy()
         if phase:
@@ -59,4 +59,4 @@ def extract(
     values = np.stack([everyone.pop(row) for row in rows])
     if not np.isfinite(values).all():
         raise UserError("The encoder gives features that are not finite; check its weights.")
-    return Extracted(rows, footage.table.labels[rows], values)
+    return Extracted(rows, video_set.table.labels[rows], values)

@@ -4,9 +4,10 @@ import os
 
 from csj_ray.config.network import ClipConfig
 from csj_ray.errors import UserError
-from csj_ray.sampling.clips import Frames, centre_crop, even_windows, frame_spec
+from csj_ray.sampling.clips import centre_crop, even_windows, frame_spec
 from csj_ray.storage import Location
 from csj_ray.video import Video, load_frames, probe
+from csj_ray.video.records import Frames
 
 
 def open_video(path: str | os.PathLike[str] | Location) -> Video:

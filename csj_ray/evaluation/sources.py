@@ -7,11 +7,11 @@ from csj_ray.models import ENCODER_FILE
 from csj_ray.models.weights import Weights
 from csj_ray.storage import Location
 
-Source = str | os.PathLike[str] | Location
+PathOrUri = str | os.PathLike[str] | Location
 
 
 def find_file(
-    source: Source, node: str | None = None, usual: str = "pretrain", name: str = ENCODER_FILE
+    source: PathOrUri, node: str | None = None, usual: str = "pretrain", name: str = ENCODER_FILE
 ) -> Location:
     """`source` if it is a file, or else the file called `name` in a node's folder.
 
@@ -32,7 +32,7 @@ def find_file(
     return place / name if place.is_dir() else place
 
 
-def read_weights(source: Source, node: str | None = None, usual: str = "pretrain") -> Weights:
+def read_weights(source: PathOrUri, node: str | None = None, usual: str = "pretrain") -> Weights:
     """Weights that are ready to give features."""
     weights = Weights.read(find_file(source, node, usual))
     if weights.lacks_statistics:

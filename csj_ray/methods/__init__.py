@@ -1,1 +1,1 @@
-"""What to learn from unlabelled video."""
+"""The ways to learn without labels, one to a folder."""

@@ -1,3 +1,3 @@
-"""Networks. They need only torch."""
+"""Backbones, and the files of their weights. They need only torch."""
 
 ENCODER_FILE = "encoder.safetensors"  # in the folder of a node that trains a backbone

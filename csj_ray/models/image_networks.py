@@ -1,10 +1,14 @@
-"""SSFA's networks. Each maps normalised images (N, C, S, S) to (N, `features`)."""
+"""Small networks from normalised images (N, C, S, S) to (N, `features`), and their backbone."""
+
+from typing import cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from csj_ray.config.network import ModelConfig
 from csj_ray.errors import UserError, suggestion
+from csj_ray.models.backbone import Backbone
 from csj_ray.plugins import imported
 
 LEAST_CONTRAST = 1.0  # grey levels; keeps a blank image blank
@@ -70,6 +74,44 @@ def image_network(name: str, channels: int, size: int) -> nn.Module:
     if not isinstance(network, nn.Module) or not hasattr(network, "features"):
         raise UserError(f"'{name}' must give a torch module that says how many `features` it has.")
     return network
+
+
+class FrameAverage(Backbone):
+    """The mean over a clip's frames of an image network's features."""
+
+    mean, std = (0.0, 0.0, 0.0), (1 / 255, 1 / 255, 1 / 255)  # each image is normalised by itself
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        options = {"network": "cnn", "channels": 3, "size": 32}
+        for name in sorted(config.options.keys() - options.keys()):
+            raise UserError(
+                f"There is no setting model.options.{name}; {suggestion(name, options)}"
+            )
+        name, self.channels, self.size = (config.options.get(*each) for each in options.items())
+        made = imported(name, "network") if ":" in name else nn.Module
+        if not (isinstance(made, type) and issubclass(made, nn.Module)):  # a file may have named it
+            raise UserError(
+                f"'{name}' must be a subclass of torch's Module to serve as a backbone."
+            )
+        self.network = image_network(name, self.channels, self.size)
+        self.features = cast(int, self.network.features)
+
+    def forward(self, clips: Tensor) -> Tensor:
+        features = self.per_frame(clips.flatten(0, 1))
+        return self.across_frames(features.unflatten(0, (-1, clips.shape[1])))
+
+    def per_frame(self, frames: Tensor) -> Tensor:
+        if self.channels == 1:
+            frames = 0.299 * frames[..., :1] + 0.587 * frames[..., 1:2] + 0.114 * frames[..., 2:]
+        if (size := (self.size, self.size)) != frames.shape[1:3]:
+            planes = F.interpolate(frames.movedim(3, 1), size, mode="bilinear", antialias=True)
+            frames = planes.movedim(1, 3)
+        features: Tensor = self.network(normalised(frames))
+        return features.float()
+
+    def across_frames(self, clips: Tensor) -> Tensor:
+        return clips.mean(1)
 
 
 def _in_fp32(layer: nn.Module, inputs: Tensor) -> Tensor:

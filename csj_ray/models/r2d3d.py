@@ -12,6 +12,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from csj_ray.config.network import ModelConfig
+from csj_ray.errors import UserError
+from csj_ray.models.backbone import Backbone
 from csj_ray.models.convolutions import Conv2d, Conv3d
 
 BLOCKS = {10: (1, 1, 1, 1), 18: (2, 2, 2, 2), 34: (3, 4, 6, 3)}
@@ -42,12 +44,14 @@ class Block(nn.Module):
         return out.relu_() if self.relu else out
 
 
-class R2D3D(nn.Module):
+class R2D3D(Backbone):
     def __init__(self, config: ModelConfig) -> None:
-        super().__init__()
-        self.config = config
+        super().__init__(config)
+        if config.options and type(self) is R2D3D:
+            raise UserError(f"R2D3D has no setting model.options.{min(config.options)}.")
         width = config.width
         self.widths = (width, 2 * width, 4 * width, config.last_width or 8 * width)
+        self.features = self.widths[-1]
         self.conv1 = nn.Conv2d(3, width, 7, stride=2, padding=3, bias=False)
         self.bn1 = nn.BatchNorm2d(width)
         self.layer1, self.layer2, self.layer3, self.layer4 = map(self._stage, range(4))
@@ -66,10 +70,6 @@ class R2D3D(nn.Module):
             blocks.append(Block(inputs, outputs, stride, self.config.final_relu or not is_last))
             inputs, stride = outputs, (1,) * len(stride)
         return nn.Sequential(*blocks)
-
-    @property
-    def features(self) -> int:
-        return self.widths[-1]
 
     @property
     def frame_stride(self) -> int:
@@ -100,22 +100,20 @@ class R2D3D(nn.Module):
             maps.append(stage(maps[-1]))
         return maps[1:]
 
-    def feature_map(self, clips: Tensor) -> Tensor:
-        """(N, T, H, W, 3) normalised clips to the (N, C, t, h, w) last feature map."""
-        frames = self.frame_maps(clips.flatten(0, 1))[-1]
-        volumes = frames.unflatten(0, (-1, clips.shape[1])).transpose(1, 2)
-        return self.clip_maps(volumes)[-1]
-
     def forward(self, clips: Tensor) -> Tensor:
-        """(N, T, H, W, 3) normalised clips to (N, C) features."""
-        return pool(self.feature_map(clips))
+        frames = self.per_frame(clips.flatten(0, 1))
+        return self.across_frames(frames.unflatten(0, (-1, clips.shape[1])))
 
-    def encode_windows(self, frames: Tensor, windows: Tensor) -> Tensor:
-        """(N, C) features of clips given as (N, T) indices into (F, H, W, 3) normalised frames.
+    def per_frame(self, frames: Tensor) -> Tensor:
+        return self.frame_maps(frames)[-1].movedim(1, -1)
 
-        A frame that several clips share goes through the per-frame stages once.
-        """
-        return pool(self.clip_maps(assemble(self.frame_maps(frames)[-1], windows))[-1])
+    def across_frames(self, clips: Tensor) -> Tensor:
+        return pool(self.clip_maps(clips.movedim(-1, 1))[-1])
+
+    def feature_maps(self, clips: Tensor) -> list[Tensor]:
+        frames = self.frame_maps(clips.flatten(0, 1))
+        stem, *stages = (each.unflatten(0, clips.shape[:2]).transpose(1, 2) for each in frames)
+        return stages + self.clip_maps([stem, *stages][-1])
 
 
 def assemble(frames: Tensor, windows: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -11,11 +12,12 @@ from typing import Any
 from torch import Tensor, nn
 
 from csj_ray.config.network import ClipConfig, ModelConfig
+from csj_ray.config.section import key_values
 from csj_ray.errors import UserError
 from csj_ray.models import ENCODER_FILE
+from csj_ray.models.backbone import Backbone, make_backbone
 from csj_ray.models.dpc import read_dpc
 from csj_ray.models.provenance import ENTRY, record_in
-from csj_ray.models.r2d3d import R2D3D
 from csj_ray.models.tensor_file import raw_bytes, read_tensors, write_tensors
 from csj_ray.storage import Location
 
@@ -31,7 +33,7 @@ class Weights:
 
     @staticmethod
     def of(
-        backbone: R2D3D, clip: ClipConfig, head: nn.Module | None = None, **about: Any
+        backbone: Backbone, clip: ClipConfig, head: nn.Module | None = None, **about: Any
     ) -> Weights:
         tensors = backbone.state_dict(prefix="backbone.")
         if head is not None:
@@ -49,6 +51,8 @@ class Weights:
         if not is_safetensors:
             return Weights(*read_dpc(file), source=str(file))
         tensors, about = read_tensors(file)
+        if "network" in about:
+            return _of_image_network(tensors, about, file)
         if "model" not in about:
             raise UserError(
                 f"{file} holds no backbone; name an encoder or a pretraining checkpoint."
@@ -74,23 +78,41 @@ class Weights:
     @property
     def lacks_statistics(self) -> bool:
         """Whether the backbone's BatchNorm statistics are still those of a new network."""
-        mean = self.tensors.get("backbone.bn1.running_mean")
-        return mean is not None and not mean.any()
+        means = [t for n, t in self.tensors.items() if re.match(r"backbone\..*running_mean$", n)]
+        return bool(means) and not any(mean.any() for mean in means)
 
     def fingerprint(self) -> str:
         """A hash of all that decides the features, whichever file it came from."""
-        digest = hashlib.sha256(json.dumps([asdict(self.model), asdict(self.clip)]).encode())
+        digest = hashlib.sha256(json.dumps([key_values(self.model), asdict(self.clip)]).encode())
         for name in sorted(with_prefix(self.tensors, "backbone.")):
             digest.update(raw_bytes(self.tensors[name]))
         return digest.hexdigest()[:32]
 
-    def backbone(self) -> R2D3D:
-        backbone = R2D3D(self.model)
+    def backbone(self) -> Backbone:
+        backbone = make_backbone(self.model)
         self.load_into(backbone, "backbone.")
         return backbone
 
+    def linear_head(self, backbone: Backbone) -> nn.Linear:
+        head = nn.Linear(backbone.features, len(self.head["classes"]))
+        self.load_into(head, "head.")
+        return head.requires_grad_(False)
+
     def load_into(self, module: nn.Module, prefix: str) -> None:
         load_strictly(module, with_prefix(self.tensors, prefix), self.source, prefix)
+
+
+def _of_image_network(tensors: dict[str, Tensor], about: dict[str, Any], file: Location) -> Weights:
+    """Its file has the network under "network.", and any classifier under "head."."""
+    size, _, channels = about["shape"]
+    options = {"network": about["network"], "channels": channels, "size": size}
+    side = max(size, 16)  # of the smallest clip
+    clip = ClipConfig(1, 1, side, side, None if about.get("is_cropped", True) else side)
+    kept = {f"backbone.{name}": value for name, value in with_prefix(tensors, "network.").items()}
+    linear = with_prefix(tensors, "head.")
+    head = {"kind": "classifier", "classes": about["classes"], "crops": 1} if linear else {}
+    model = ModelConfig(name="frames", options=options)
+    return Weights(model, clip, kept | linear, head, str(file), record_in(about))
 
 
 def with_prefix(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:

@@ -1,1 +1,1 @@
-"""The kinds of node that a recipe can have. Only their `run` functions need torch."""
+"""What a kind of node is, and what its code can call on."""

@@ -7,6 +7,22 @@ from csj_ray.config.schema import Config
 from csj_ray.storage import Location
 
 Metrics = dict[str, Any]
+STOP_FILE = "stop"
+
+
+@dataclass(frozen=True)
+class Needs:
+    workers: int = 1
+    device: str = "cpu"
+    precision: str = "fp32"
+    threads: int = 1  # of each worker
+    decoders: int = 1  # tasks of each worker
+    cpus: int = 0  # that all its workers count for
+    reserves: bool = True  # whether Ray is asked for those CPUs; if not, they are all there are
+
+    @property
+    def gpus(self) -> int:
+        return self.workers if self.device == "cuda" else 0
 
 
 @dataclass(frozen=True)
@@ -15,7 +31,7 @@ class Job:
     kind: str
     config: Config
     folder: Location  # the node's own, in the output
-    curves: Location  # its TensorBoard folder
+    tensorboard: Location  # its TensorBoard folder
     cache_dir: Location
     data: Any = None  # what the kind's `open_data` gave
     weights: Location | None = None  # to start from; None is random
@@ -28,3 +44,5 @@ class Job:
     provenance: dict[str, Any] | None = None  # for the weights that it writes
     plugins: tuple[str, ...] = ()  # the "module:NAME"s that it runs
     source: str | None = None  # the hash of the user's code among them
+    needs: Needs = field(default_factory=Needs)  # these two are set as it starts
+    scratch: Location | None = None  # the run's; a file in it asks the job to stop

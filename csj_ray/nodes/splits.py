@@ -7,7 +7,7 @@ from csj_ray.datasets import Dataset, VideoTable
 from csj_ray.errors import UserError, suggestion
 from csj_ray.nodes.job import Job
 from csj_ray.sampling.clips import frame_spec
-from csj_ray.sampling.footage import Footage
+from csj_ray.sampling.video_set import VideoSet
 from csj_ray.video import FrameCache
 
 
@@ -47,16 +47,10 @@ def labelled_videos(dataset: Dataset, config: Config) -> tuple[VideoTable, Video
     return videos.hold_out(config.validation_share)
 
 
-def probe_training(videos: VideoTable, config: Config) -> VideoTable:
-    """With several heads, the rest choose among them."""
-    has_choice = len(config.probe.lr_factors) > 1
-    return videos.hold_out(config.validation_share)[0] if has_choice else videos
-
-
 def frame_cache(job: Job) -> FrameCache:
     return FrameCache(job.cache_dir, frame_spec(job.config.clip))
 
 
-def footage(job: Job, *tables: VideoTable) -> list[Footage]:
+def video_sets(job: Job, *tables: VideoTable) -> list[VideoSet]:
     cache = frame_cache(job) if job.cached else None
-    return [Footage(table, cache, job.cache_is_whole) for table in tables]
+    return [VideoSet(table, cache, job.cache_is_whole) for table in tables]

@@ -11,7 +11,6 @@ from typing import Any
 from csj_ray.config.overrides import parse_overrides, sweep_points
 from csj_ray.config.validation import Values
 from csj_ray.reporting.caveats import uses_frame_cache
-from csj_ray.reporting.details import logged_rows
 from csj_ray.reporting.footing import (
     COUNTS,
     HEADLINES,
@@ -21,6 +20,7 @@ from csj_ray.reporting.footing import (
     interval,
     scored_on,
 )
+from csj_ray.reporting.page.details import logged_rows
 from csj_ray.reporting.records import Record
 
 SEED, SPLIT = "seed", "data.split"

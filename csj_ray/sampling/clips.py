@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from csj_ray.config.network import ClipConfig
 from csj_ray.video import FrameSpec, Video, frame_count, load_frames
+from csj_ray.video.records import Frames
 
-Frames = NDArray[np.uint8]  # (F, H, W, 3)
 Windows = NDArray[np.int64]  # (clips, T)
 
 

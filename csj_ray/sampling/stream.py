@@ -13,8 +13,8 @@ from csj_ray.datasets import Problem
 from csj_ray.errors import UserError
 from csj_ray.parallel import Mapper
 from csj_ray.sampling.batches import Arrays, Sample, collate
-from csj_ray.sampling.footage import Footage
 from csj_ray.sampling.plan import Plan, Purpose, generator
+from csj_ray.sampling.video_set import VideoSet
 from csj_ray.video import BrokenVideo, Video, fetched_ahead
 
 Places = tuple[int, range]  # a micro-batch's step, and its slots
@@ -53,7 +53,7 @@ class Draw(NamedTuple):
 
 @dataclass(frozen=True)
 class SampleStream:
-    footage: Footage
+    video_set: VideoSet
     plan: Plan
     make: Callable[[Draw], Sample]  # pickled for the CPU workers, so it should not need torch
     per_task: int  # samples that a CPU worker makes at a time
@@ -61,7 +61,7 @@ class SampleStream:
 
     def samples(self, steps: range, slots: range, mapper: Mapper) -> Iterator[Arrays]:
         """A micro-batch at a time. This process does nothing for each sample."""
-        make = partial(_make_all, self.footage, self.plan, self.make)
+        make = partial(_make_all, self.video_set, self.plan, self.make)
         for micro_batches, problems in mapper(
             make, tasks_of(self.plan, steps, slots, self.per_task)
         ):
@@ -71,12 +71,12 @@ class SampleStream:
 
 
 def _make_all(
-    footage: Footage, plan: Plan, make: Callable[[Draw], Sample], task: list[Places]
+    video_set: VideoSet, plan: Plan, make: Callable[[Draw], Sample], task: list[Places]
 ) -> tuple[list[Arrays], list[Problem]]:
     """The micro-batches, and the broken videos that had to be replaced in them."""
-    problems, labels, steps = list[Problem](), footage.table.labels, plan.steps
+    problems, labels, steps = list[Problem](), video_set.table.labels, plan.steps
     rows = [plan.row(step, slot) for step, slots in task for slot in slots]
-    planned = zip(rows, fetched_ahead(footage.videos(rows)), strict=True)
+    planned = zip(rows, fetched_ahead(video_set.videos(rows)), strict=True)
 
     def sample(step: int, slot: int) -> Sample:
         (row, video), spares = next(planned), None
@@ -84,11 +84,11 @@ def _make_all(
             try:
                 return make(Draw(video, int(labels[row]), plan.seed, step, slot, step / steps))
             except BrokenVideo as error:
-                problems.append(Problem(footage.name(row), error.reason))
+                problems.append(Problem(video_set.name(row), error.reason))
             # Another video, chosen by the sample's place alone.
             spares = spares or generator(plan.seed, Purpose.SPARE, step, slot)
-            row = int(spares.integers(len(footage)))
-            (video,) = footage.videos([row])
+            row = int(spares.integers(len(video_set)))
+            (video,) = video_set.videos([row])
         raise UserError(
             f"{MOST_SPARES} videos in a row could not be decoded ({problems[-1].reason}); "
             "check the dataset with `csj scan`."

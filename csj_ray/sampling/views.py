@@ -9,15 +9,16 @@ import numpy as np
 
 from csj_ray.config.network import ClipConfig
 from csj_ray.parallel import Mapper
-from csj_ray.sampling.clips import Frames, Windows, centre_crop, frame_spec
+from csj_ray.sampling.clips import Windows, centre_crop, frame_spec
 from csj_ray.video import BrokenVideo, Video, fetched_ahead, load_frames
+from csj_ray.video.records import Frames
 
 WINDOWS_IN_A_PART = 32  # a longer video comes in several parts, which bounds memory
 PIXELS_IN_A_TASK = 40_000_000  # of clips, about; shared frames make the task smaller than that
 
 
 @dataclass(frozen=True)
-class Part:
+class ClipGroup:
     """Some or all of the clips of one video."""
 
     row: int
@@ -40,7 +41,7 @@ def load_views(
     clip: ClipConfig,
     centre_only: bool,
     mapper: Mapper,
-) -> Iterator[Part | Unreadable]:
+) -> Iterator[ClipGroup | Unreadable]:
     """The parts of each numbered video, in order."""
     tasks = _tasks(videos, windows_of, PIXELS_IN_A_TASK // clip.short_side**2)
     return chain.from_iterable(mapper(partial(_load, clip, centre_only), tasks))
@@ -63,8 +64,10 @@ def _tasks(
         yield task
 
 
-def _load(clip: ClipConfig, centre_only: bool, task: list[_Request]) -> list[Part | Unreadable]:
-    parts: list[Part | Unreadable] = []
+def _load(
+    clip: ClipConfig, centre_only: bool, task: list[_Request]
+) -> list[ClipGroup | Unreadable]:
+    parts: list[ClipGroup | Unreadable] = []
     videos = fetched_ahead(video for _, video, _ in task)
     for (row, _, windows), video in zip(task, videos, strict=True):
         indices, places = np.unique(windows, return_inverse=True)
@@ -74,5 +77,5 @@ def _load(clip: ClipConfig, centre_only: bool, task: list[_Request]) -> list[Par
             parts.append(Unreadable(row, error.reason))
         else:
             frames = centre_crop(frames, clip.size) if centre_only else frames
-            parts.append(Part(row, frames, places.reshape(windows.shape)))
+            parts.append(ClipGroup(row, frames, places.reshape(windows.shape)))
     return parts

@@ -16,12 +16,12 @@ from csj_ray.sampling.plan import Plan
 from csj_ray.storage import Location
 from csj_ray.training.checkpoints import Checkpoints, State
 from csj_ray.training.choice import choose_pass
-from csj_ray.training.curves import Curves
 from csj_ray.training.journal import HISTORY_FILE, Interrupted
 from csj_ray.training.meter import Meter
 from csj_ray.training.prefetch import on_device
 from csj_ray.training.step import Stepper
 from csj_ray.training.task import Batch, Task
+from csj_ray.training.tensorboard import TensorBoardLog
 from csj_ray.training.worker import Worker
 
 HISTORY_VERSION = 1
@@ -37,7 +37,7 @@ class Training:
     samples: Callable[[range, range, Mapper], Iterator[Arrays]]  # micro-batches, by steps and slots
     worker: Worker
     folder: Location
-    curves: Location  # TensorBoard's folder
+    tensorboard: Location  # TensorBoard's folder
     checkpoint: CheckpointConfig = field(default_factory=CheckpointConfig)
     log_every: int = 10
     budget: float = 1.0  # the share of the schedule to stop at
@@ -55,7 +55,10 @@ class Training:
         state = self._resume(checkpoints, stepper)
         first, last = state.step, math.ceil(plan.steps * self.budget)
         micro_batches = self._start(stepper, range(first, last))
-        meter, curves = Meter(worker, schedule.batch), Curves(self.curves, first + 1)
+        meter, tensorboard = (
+            Meter(worker, schedule.batch),
+            TensorBoardLog(self.tensorboard, first + 1),
+        )
         micro_batches = meter.timed(micro_batches)
 
         saved_at = time.monotonic()
@@ -76,11 +79,11 @@ class Training:
                 state.step == last or state.step % self.monitor_every == 0
             )
             if save or watch or state.step == first + 1 or state.step % self.log_every == 0:
-                self._log(state, meter.row(), watch, checkpoints, curves)
+                self._log(state, meter.row(), watch, checkpoints, tensorboard)
                 if save and worker.is_chief:
                     checkpoints.save(stepper, state)
                     worker.journal.checkpointed(state.step)
-                    curves.flush()
+                    tensorboard.flush()
                     saved_at = time.monotonic()
                 meter.restart()
             if stop:
@@ -121,7 +124,7 @@ class Training:
         row: dict[str, float],
         watch: bool,
         checkpoints: Checkpoints,
-        curves: Curves,
+        tensorboard: TensorBoardLog,
     ) -> None:
         worker = self.worker
         if worker.is_chief and not math.isfinite(row["loss"]):
@@ -138,7 +141,7 @@ class Training:
             if len(state.history) == MOST_ROWS:
                 del state.history[1::2]
             state.history.append({"step": state.step, **row})
-            curves.add({"step": state.step, **row})
+            tensorboard.add({"step": state.step, **row})
             self._mention_starvation(state)
 
     def _share_statistics(self) -> None:

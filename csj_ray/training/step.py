@@ -1,6 +1,5 @@
 """One optimiser step, over the micro-batches of one worker. It never waits for the device."""
 
-import math
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -70,9 +69,6 @@ class Stepper:
                 find_unused_parameters=is_exact,
             )
 
-    def lr_at(self, step: int) -> float:
-        return self.schedule.lr * (1 + math.cos(math.pi * step / self.steps)) / 2
-
     def __call__(self, step: int, micro_batches: Iterable[Batch], seeds: Sequence[int]) -> Tallies:
         """Trains on a micro-batch for each seed."""
         sums: Tallies = {}
@@ -84,7 +80,9 @@ class Stepper:
             for name, pair in tallies.items():
                 sums[name] = pair + sums[name] if name in sums else pair
         for group in self.optimizer.param_groups:
-            group["lr"] = self.lr_at(step) * group.get("lr_factor", 1)
+            group["lr"] = self.schedule.lr_at(step, self.steps) * group.get("lr_factor", 1)
+        if self.schedule.clip_grad_norm:
+            nn.utils.clip_grad_norm_(self.task.parameters(), self.schedule.clip_grad_norm)
         self.optimizer.step()
         self.optimizer.zero_grad()
         return sums

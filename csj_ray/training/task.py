@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn, optim
 
 from csj_ray.config.training import Schedule
+from csj_ray.models.backbone import Backbone
+from csj_ray.sampling.normaliser import Normaliser
 
 Batch = dict[str, Tensor]
 
@@ -37,4 +39,28 @@ class Task(nn.Module):
     def optimizer(self, schedule: Schedule) -> optim.Optimizer:
         """Any whose state is tensors, which checkpoints keep. The loop sets its rate."""
         groups = self.parameter_groups()
-        return optim.Adam(groups, schedule.lr, weight_decay=schedule.weight_decay, fused=True)
+        if not schedule.decay_norms_and_biases:
+            groups = [
+                group | {"params": weights} | ({} if decays else {"weight_decay": 0.0})
+                for group in groups
+                for decays in (True, False)
+                if (weights := [each for each in group["params"] if (each.dim() > 1) == decays])
+            ]
+        lr, momentum, decay = schedule.lr, schedule.momentum, schedule.weight_decay
+        if schedule.optimizer == "sgd":
+            return optim.SGD(groups, lr, momentum, weight_decay=decay, nesterov=True)
+        adam = optim.AdamW if schedule.optimizer == "adamw" else optim.Adam
+        return adam(groups, lr, (momentum, 0.999), weight_decay=decay, fused=True)
+
+
+class BackboneTask(Task):
+    """A task around a backbone. Its checkpoints serve as weights."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self.backbone, self.normalise = backbone, Normaliser(backbone.mean, backbone.std)
+
+    def features_of(self, clips: Tensor, jitter: Tensor | None = None) -> Tensor:
+        """(N, T, H, W, 3) uint8 clips to (N, C) features."""
+        features: Tensor = self.backbone(self.normalise(clips, jitter))
+        return features

@@ -1,12 +1,12 @@
 """Exact frames from video files, and a cache of them at training size."""
 
 from csj_ray.retries import StorageError
-from csj_ray.video.cache import CacheSummary, FrameCache
-from csj_ray.video.fetching import fetched_ahead
+from csj_ray.video.cache.fetching import fetched_ahead
+from csj_ray.video.cache.frame_cache import CacheSummary, FrameCache
+from csj_ray.video.cache.jpeg import CACHE_FORMAT
+from csj_ray.video.cache.parts import DamagedCache
+from csj_ray.video.decoding.probing import PROBE_VERSION, probe
 from csj_ray.video.frames import iter_frames, load_frames, read_frames
-from csj_ray.video.jpeg import CACHE_FORMAT
-from csj_ray.video.parts import DamagedCache
-from csj_ray.video.probing import PROBE_VERSION, probe
 from csj_ray.video.records import BrokenVideo, FrameSpec, Video, VideoInfo
 from csj_ray.video.resampling import frame_count, frame_size, source_indices
 

@@ -9,10 +9,10 @@ import numpy as np
 from csj_ray.errors import UserError
 from csj_ray.retries import with_retries
 from csj_ray.storage import Location
-from csj_ray.video.decoding import decode, open_unchanged
-from csj_ray.video.parts import DamagedCache, read_cached
-from csj_ray.video.probing import probe
-from csj_ray.video.records import FrameSpec, Integers, Pixels, Video
+from csj_ray.video.cache.parts import DamagedCache, read_cached
+from csj_ray.video.decoding.decoder import decode, open_unchanged
+from csj_ray.video.decoding.probing import probe
+from csj_ray.video.records import Frames, FrameSpec, Integers, Video
 from csj_ray.video.resampling import (
     Indices,
     as_indices,
@@ -29,7 +29,7 @@ class NoSuchFrame(UserError, IndexError):
     """An index past the end of a video."""
 
 
-def read_frames(path: str | os.PathLike[str] | Location, indices: Indices) -> Pixels:
+def read_frames(path: str | os.PathLike[str] | Location, indices: Indices) -> Frames:
     """Frames of a video file or URI as upright RGB, uint8 (N, H, W, 3).
 
     Frame i is the i-th frame of a straight decode. Indices may come in any order, and repeat.
@@ -46,7 +46,7 @@ def read_frames(path: str | os.PathLike[str] | Location, indices: Indices) -> Pi
     return _gather(video, wanted, (info.height, info.width))
 
 
-def load_frames(video: Video, spec: FrameSpec, indices: Indices) -> Pixels:
+def load_frames(video: Video, spec: FrameSpec, indices: Indices) -> Frames:
     """Resampled frames, uint8 (N, H, W, 3). An index past the end repeats the last frame."""
     info = video.info
     if video.cached and video.cached.spec == spec:
@@ -59,7 +59,7 @@ def load_frames(video: Video, spec: FrameSpec, indices: Indices) -> Pixels:
     return _gather(video, source_indices(info, spec, indices), frame_size(info, spec))
 
 
-def iter_frames(video: Video, spec: FrameSpec) -> Iterator[Pixels]:
+def iter_frames(video: Video, spec: FrameSpec) -> Iterator[Frames]:
     """Every resampled frame, uint8 (H, W, 3), holding only a few at a time."""
     every = np.arange(frame_count(video.info, spec))
     if video.cached and video.cached.spec == spec:
@@ -73,7 +73,7 @@ def iter_frames(video: Video, spec: FrameSpec) -> Iterator[Pixels]:
             yield picture.copy()
 
 
-def _gather(video: Video, stored: Integers, size: tuple[int, int]) -> Pixels:
+def _gather(video: Video, stored: Integers, size: tuple[int, int]) -> Frames:
     frames = np.empty((len(stored), *size, 3), np.uint8)
     places: dict[int, list[int]] = {}
     for place, number in enumerate(stored.tolist()):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
 
-Pixels = NDArray[np.uint8]
+Frames = NDArray[np.uint8]
 Integers = NDArray[np.int64]
 
 MAX_OUTPUT_SIDE = 2048

@@ -7,7 +7,7 @@ import pytest
 
 from csj_ray.cli.main import main
 from csj_ray.config.recipe import load_recipe
-from csj_ray.orchestration.graph import build_graph
+from csj_ray.graph.building import build_graph
 
 
 @pytest.mark.parametrize(

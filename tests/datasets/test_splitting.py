@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from csj_ray.config.data import DataConfig
-from csj_ray.datasets import lookalikes, open_dataset
+from csj_ray.datasets import open_dataset
 from csj_ray.datasets.account import in_words
-from csj_ray.datasets.holdout import joined_rows
+from csj_ray.datasets.splits import lookalikes
+from csj_ray.datasets.splits.holdout import joined_rows
 from csj_ray.errors import UserError
 
 GROUPS = [None, "group", "Subject ID", "person"]

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from csj_ray.datasets.holdout import held_rows
+from csj_ray.datasets.splits.holdout import held_rows
 from csj_ray.errors import UserError
 
 

@@ -6,9 +6,9 @@ from dataclasses import asdict
 import yaml
 
 from csj_ray.config.recipe import load_recipe
-from csj_ray.orchestration.graph import build_graph
-from csj_ray.orchestration.store import Store
-from csj_ray.orchestration.work import Work
+from csj_ray.graph.building import build_graph
+from csj_ray.graph.work import Work
+from csj_ray.nodes.store import Store
 from csj_ray.reporting.records import Record
 from csj_ray.storage import Location
 

@@ -15,7 +15,7 @@ from PIL import Image
 from csj_ray.cli.main import main
 from csj_ray.errors import UserError
 from csj_ray.evaluation.class_scores import class_details
-from csj_ray.reporting import details
+from csj_ray.reporting.page import details
 from csj_ray.reporting.report import write_report
 from csj_ray.storage import Location
 from tests.reporting.runs import make_record, recipe_with

@@ -86,5 +86,5 @@ def test_paths_seeds_and_workers_leave_a_run_comparable(tmp_path):
     words = (
         "output=o data.root=d +datasets.hmdb51.root=h seed=0,1 train.workers=8 compute.threads=2"
     )
-    recipe = recipe_with(ROW, a={"kind": "finetune"}, b={"kind": "segmentation"})
+    recipe = recipe_with(ROW, a={"kind": "finetune"}, b={"kind": "probe"})
     assert incomparable(make_record(tmp_path, recipe, words.split())) is None

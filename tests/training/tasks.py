@@ -1,34 +1,27 @@
 """Every task, small, with micro-batches for it from the start of training to its end."""
 
 from functools import partial
+from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import torch
 
-from csj_ray.config.csj import CsjConfig
 from csj_ray.config.network import ClipConfig, JitterConfig, ModelConfig
-from csj_ray.config.segmentation import TcnConfig
-from csj_ray.config.ssfa import SsfaConfig
-from csj_ray.evaluation.classifiers import Finetune, Probe
-from csj_ray.evaluation.segment_tasks import SegmentFeatures, SegmentFrames
+from csj_ray.features import FEATURES
+from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.jigsaw import make_jigsaw
-from csj_ray.methods.csj.task import CsjTask
-from csj_ray.methods.ssfa.mining import mine
-from csj_ray.methods.ssfa.task import SsfaTask
-from csj_ray.models.image_networks import SmallCnn
-from csj_ray.models.mstcn import MSTCN
+from csj_ray.methods.csj.network.task import CsjTask
 from csj_ray.models.r2d3d import R2D3D
 from csj_ray.sampling.batches import collate
 from csj_ray.sampling.colour import draw_jitter
+from csj_ray.tasks.classification.tasks import Finetune, Probe
+from tests.training.pixels import pixels
 
-CLIP, MODEL, TCN = ClipConfig(frames=8, size=40), ModelConfig(10, 4), TcnConfig(2, 2, 8)
+CLIP, MODEL = ClipConfig(frames=8, size=40), ModelConfig(10, 4)
 PAPER = CsjConfig(piece=(1, 2, 2))
 PLUS = CsjConfig((*PAPER.tasks, "match", "contrast"), piece=(1, 2, 2), adaptive_weights=False)
 DIRECT = CsjConfig(("direct",), grid=(4, 4, 4))
-
-
-def pixels(rng, *shape):
-    return rng.integers(0, 256, (*shape, 3), np.uint8)
 
 
 def labelled(rng, progress):
@@ -43,28 +36,6 @@ def jigsaw(config, rng, progress):
     return sample | motion | {"second": second["clip"], "second_jitter": second["jitter"]}
 
 
-def snippet(rng, progress):
-    frames, pairs, triplets = mine(100, SsfaConfig().mining, rng)
-    images = {"frames": pixels(rng, len(frames), 16, 16), "stills": pixels(rng, 2, 16, 16)}
-    return images | {"pairs": pairs, "triplets": triplets, "labels": rng.integers(3, size=2)}
-
-
-def track(rng, progress):
-    steps = rng.integers(2, 31)
-    features = rng.standard_normal((steps, 6), np.float32)
-    return {"features": features, "labels": rng.integers(3, size=steps)}
-
-
-def stretch(rng, progress):
-    clips = rng.integers(2, 7)
-    return {
-        "frames": pixels(rng, clips + 7, 40, 40),
-        "jitter": draw_jitter(JitterConfig(), clips + 7, rng),
-        "windows": np.arange(clips)[:, None] + np.arange(8),
-        "labels": rng.integers(3, size=clips),
-    }
-
-
 def _csj(config):
     return lambda: CsjTask(R2D3D(MODEL), config, CLIP), partial(jigsaw, config), 4
 
@@ -76,10 +47,10 @@ TASKS = {
     "direct": _csj(DIRECT),
     "finetune": (lambda: Finetune(R2D3D(MODEL), 3, 0.5), labelled, 4),
     "probe": (lambda: Probe(R2D3D(MODEL), 3, (1, 10), torch.randn(9, 32)), labelled, 4),
-    "ssfa": (lambda: SsfaTask(SmallCnn(3, 16), 3, SsfaConfig()), snippet, 4),
-    "segment": (lambda: SegmentFeatures(MSTCN(6, 3, TCN), 0.15, 30), track, 1),
-    "tune": (lambda: SegmentFrames(R2D3D(MODEL), MSTCN(32, 3, TCN), 0.15, 6, 13), stretch, 1),
 }
+for feature in FEATURES:
+    if Path(__file__).parents[1].joinpath(*feature.split("."), "small_tasks.py").exists():
+        TASKS |= import_module(f"tests.{feature}.small_tasks").TASKS
 
 
 def make_task(name):

@@ -14,6 +14,7 @@ from csj_ray.training.journal import Journal
 from csj_ray.training.step import EagerPass, Stepper
 from csj_ray.training.trial import try_compiling
 from csj_ray.training.worker import Worker
+from tests.features import needs_kind
 from tests.running import PRETRAIN, TINY, assert_same_bits, run, trained_weights
 from tests.training.tasks import TASKS, make_task, micro_batches
 
@@ -80,6 +81,7 @@ def test_every_task_is_one_graph_throughout_training(name, monkeypatch):
     assert (len(graphs), len(calls)) == (1, 6)
 
 
+@needs_kind("segmentation")
 @pytest.mark.parametrize("name", ["segment", "tune"])
 def test_padding_changes_neither_the_loss_nor_its_gradients(name):
     task = make_task(name).eval()  # dropout's masks follow the shape

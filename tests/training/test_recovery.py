@@ -5,13 +5,21 @@ import os
 import signal
 import subprocess
 
+import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from csj_ray import load_encoder
 from csj_ray.cli.main import main
+from csj_ray.config.training import Schedule
+from csj_ray.evaluation.inputs import centre_clips
+from csj_ray.sampling.clips import frame_spec
+from csj_ray.sampling.video_set import VideoSet
+from csj_ray.storage import user_cache
 from csj_ray.training.meter import Meter
 from csj_ray.training.step import Stepper
+from csj_ray.video import FrameCache
 from tests.running import (
     PRETRAIN,
     TINY,
@@ -85,9 +93,18 @@ def test_an_operation_that_cannot_be_deterministic_is_named(device, tmp_path, mo
     assert not torch.are_deterministic_algorithms_enabled()
 
 
-def test_the_monitor_and_the_log_leave_training_alone(unbroken, tmp_path):
-    results = run(tmp_path, *SHORT, "monitor.videos=16", "monitor.every_steps=3", "log_every=1")
-    assert 0 <= results["pretrain"]["metrics"]["monitor/recall@1"] <= 100
+def test_the_monitor_and_the_log_leave_training_alone(unbroken, toy, tmp_path):
+    results = run(tmp_path, *SHORT, "monitor.videos=96", "monitor.every_steps=3", "log_every=1")
+    encoder, (gallery, queries) = load_encoder(tmp_path), toy.videos("train").hold_out(0.2)
+    gallery = VideoSet(gallery).subset(72).table  # a quarter of the monitor's videos are queries
+    cache = FrameCache(user_cache(), frame_spec(encoder.clip))
+    known, asking = (
+        encoder(np.concatenate([centre_clips(cache.attach(v), encoder.clip, 1) for v in videos]))
+        for videos in (side.videos(range(len(side))) for side in (gallery, queries))
+    )
+    nearest = torch.cosine_similarity(asking[:, None], known, -1).argmax(1)
+    recall = 100 * (gallery.labels[nearest] == queries.labels).mean()
+    assert results["pretrain"]["metrics"]["monitor/recall@1"] == pytest.approx(recall)
     assert_same_bits(trained_weights(tmp_path), unbroken)
     events = EventAccumulator(str(next(tmp_path.glob("tensorboard/pretrain-*")))).Reload()
     tasks = [
@@ -138,7 +155,7 @@ def test_a_full_disk_keeps_the_older_checkpoints(unbroken, tmp_path, monkeypatch
 
 
 def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr(Stepper, "lr_at", lambda self, step: 1e-3 if step != 4 else 1e38)
+    monkeypatch.setattr(Schedule, "lr_at", lambda self, step, steps: 1e-3 if step != 4 else 1e38)
     entry = run(tmp_path, *SHORT, "retries=3", code=1)["pretrain"]
     assert (
         entry["status"] == "failed"

@@ -7,9 +7,10 @@ import torch
 
 from csj_ray.config.network import ClipConfig, JitterConfig
 from csj_ray.config.training import Schedule
-from csj_ray.sampling.augment import IMAGENET_MEAN, IMAGENET_STD, Pixels
+from csj_ray.models.backbone import Backbone
 from csj_ray.sampling.clips import covering_windows, even_windows, frame_spec, random_clip
 from csj_ray.sampling.colour import draw_jitter
+from csj_ray.sampling.normaliser import Normaliser
 from csj_ray.sampling.plan import Plan
 from csj_ray.storage import Location
 from csj_ray.video import Video, VideoInfo, load_frames
@@ -61,8 +62,8 @@ def test_windows_cover_the_whole_video(frames):
 
 def jittered(config, frames, seed=0):
     matrices = torch.from_numpy(draw_jitter(config, len(frames), np.random.default_rng(seed)))
-    normalised = Pixels()(torch.from_numpy(frames), matrices).numpy()
-    return (normalised * IMAGENET_STD + IMAGENET_MEAN) * 255
+    normalised = Normaliser(Backbone.mean, Backbone.std)(torch.from_numpy(frames), matrices).numpy()
+    return (normalised * Backbone.std + Backbone.mean) * 255
 
 
 def test_jitter_matches_brightness_contrast_and_saturation_done_in_turn():

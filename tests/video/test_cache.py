@@ -15,11 +15,9 @@ from csj_ray.video import (
     StorageError,
     frame_count,
     iter_frames,
-    jpeg,
     load_frames,
-    parts,
-    shards,
 )
+from csj_ray.video.cache import jpeg, parts, shards
 from tests.s3 import s3  # noqa: F401
 from tests.video.clips import scan, worst_psnr, write
 

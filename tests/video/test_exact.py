@@ -10,7 +10,7 @@ import pytest
 from csj_ray import read_frames
 from csj_ray.errors import UserError
 from csj_ray.video import FrameSpec, iter_frames, load_frames
-from csj_ray.video.container import Track
+from csj_ray.video.decoding.container import Track
 from tests.video.clips import X264, picture, scan, set_display_matrix, straight, with_data, write
 
 VOP = b"\0\0\1\xb6"

@@ -18,11 +18,9 @@ from csj_ray.video import (
     StorageError,
     iter_frames,
     load_frames,
-    probing,
     read_frames,
-    reading,
-    timeline,
 )
+from csj_ray.video.decoding import probing, reading, timeline
 from tests.video.clips import scan, straight, write, write_sound
 
 SPEC = FrameSpec(48)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csj_ray.config.csj import CsjConfig, Grid
+from csj_ray.methods.csj.config import CsjConfig, Grid
 from csj_ray.methods.csj.puzzle import sample_free_puzzle, sample_puzzle
 from csj_ray.methods.csj.targets import describe
 from csj_ray.sampling.colour import LUMA, draw_jitter

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from csj_ray.config.csj import CsjConfig
 from csj_ray.config.network import ClipConfig
+from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.jigsaw import make_jigsaw
 from csj_ray.sampling.batches import Sample
 from csj_ray.sampling.clips import random_clip

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csj_ray.config.ssfa import MiningConfig
 from csj_ray.datasets.names import Integers
+from csj_ray.methods.ssfa.config import MiningConfig
 
 
 class Snippet(NamedTuple):

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
-from csj_ray.config.ssfa import SsfaConfig
-from csj_ray.datasets.reels import Reel
+from csj_ray.methods.ssfa.config import SsfaConfig
+from csj_ray.methods.ssfa.images.sequences import ImageSequence
+from csj_ray.methods.ssfa.images.stills import Stills
 from csj_ray.methods.ssfa.mining import mine
 from csj_ray.parallel import Mapper
 from csj_ray.sampling.batches import Arrays, Sample, collate
 from csj_ray.sampling.plan import Plan, Purpose, generator
-from csj_ray.sampling.stills import Stills
 from csj_ray.sampling.stream import Places, tasks_of
 
 SNIPPETS_IN_A_TASK = 256
@@ -21,7 +21,7 @@ SNIPPETS_IN_A_TASK = 256
 class SsfaStream:
     seed: int
     config: SsfaConfig  # with `max_steps` set
-    videos: Sequence[Reel]  # none for a loss without video
+    videos: Sequence[ImageSequence]  # none for a loss without video
     labelled: Stills | None
 
     @cached_property
@@ -42,10 +42,10 @@ class SsfaStream:
     def _snippet(self, step: int, slot: int) -> Sample:
         if not self.videos:
             return {}
-        reel = self.videos[self.plan.row(step, slot)]
+        sequence = self.videos[self.plan.row(step, slot)]
         rng = generator(self.seed, Purpose.SAMPLE, step, slot)
-        frames, pairs, triplets = mine(reel.frames, self.config.mining, rng)
-        return {"frames": reel.read(frames), "pairs": pairs, "triplets": triplets}
+        frames, pairs, triplets = mine(sequence.frames, self.config.mining, rng)
+        return {"frames": sequence.read(frames), "pairs": pairs, "triplets": triplets}
 
     def _stills(self, step: int, slot: int) -> Sample:
         if self.labelled is None:

@@ -6,8 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from csj_ray.config.ssfa import SsfaConfig
-from csj_ray.config.training import Schedule
+from csj_ray.methods.ssfa.config import SsfaConfig
 from csj_ray.methods.ssfa.losses import slowness, steadiness
 from csj_ray.models.image_networks import normalised, xavier
 from csj_ray.training.task import Batch, Measures, Task
@@ -72,12 +71,3 @@ class SsfaTask(Task):
             for part, rate in parts
             if part is not None and rate
         ]
-
-    def optimizer(self, schedule: Schedule) -> torch.optim.Optimizer:
-        return torch.optim.SGD(
-            self.parameter_groups(),
-            schedule.lr,
-            self.config.momentum,
-            weight_decay=schedule.weight_decay,
-            nesterov=True,
-        )

@@ -1,0 +1,1 @@
+"""Reads a dataset's folders and lists into a manifest."""

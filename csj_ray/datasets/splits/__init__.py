@@ -1,0 +1,1 @@
+"""Decides which videos are trained on, and which are scored."""

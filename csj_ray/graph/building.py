@@ -1,0 +1,84 @@
+"""A recipe's nodes at every point of its sweep, as one graph in which equal nodes are one."""
+
+import json
+from collections import Counter
+
+from csj_ray.config.recipe import Recipe
+from csj_ray.config.validation import Values
+from csj_ray.errors import UserError, suggestion
+from csj_ray.graph.declared import check_tables, in_order, parents_of
+from csj_ray.graph.keys import key_before_data
+from csj_ray.graph.node import Node, make_node
+from csj_ray.graph.own_weights import WeightsFinder
+
+MOST_NODES = 50_000
+
+
+def build_graph(recipe: Recipe) -> list[Node]:
+    """Parents come before their children."""
+    declared = recipe.run.nodes
+    order = in_order(declared, recipe.run.only)
+    if (size := len(order) * len(recipe.variants)) > MOST_NODES:
+        raise UserError(f"The sweep has {size:,} nodes, and the limit is {MOST_NODES:,}.")
+    check_tables(recipe.run)
+    merged: dict[str, Node] = {}
+    finder = WeightsFinder(recipe.name, recipe.output)
+    for variant in recipe.variants:
+        made: dict[str, Node] = {}
+        for name in order:
+            parents = [made[parent] for parent in parents_of(declared, name)]
+            made[name] = node = make_node(name, variant, parents, merged, finder)
+            node.identity = key_before_data(node)
+            kept = merged.setdefault(node.identity, node)
+            kept.stands_for.append({"node": name, "point": variant.point})
+            if kept is not node and node.kind.ends_run:
+                kept.parents += node.parents
+    nodes = sorted(merged.values(), key=lambda node: node.kind.ends_run)
+    for node in nodes:
+        node.parents = list(dict.fromkeys(node.parents))
+        node.own_weights = finder.own
+    _name(nodes)
+    _check_weights_are_used(recipe, nodes)
+    return _with_ancestors(nodes, recipe.run.only) if "[" in (recipe.run.only or "") else nodes
+
+
+def _name(nodes: list[Node]) -> None:
+    """Adds to a node's name the swept values that make a difference to it."""
+
+    def named(node: Node, point: Values) -> str:
+        texts = (
+            value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+            for value in point.values()
+        )
+        swept = ",".join(f"{key}={text}" for key, text in zip(point, texts, strict=True))
+        return str(node.stands_for[0]["node"]) + (f"[{swept}]" if swept else "")
+
+    for node in nodes:
+        points = [each["point"] for each in node.stands_for]
+        node.name = named(
+            node, {k: v for k, v in points[0].items() if all(p[k] == v for p in points)}
+        )
+    uses = Counter(node.name for node in nodes)
+    for node in nodes:
+        if uses[node.name] > 1:
+            node.name = named(node, node.variant.point)
+
+
+def _check_weights_are_used(recipe: Recipe, nodes: list[Node]) -> None:
+    file = recipe.variants[0].typed.get("weights")
+    if file not in (None, "random") and not any(node.weights_file(node.config) for node in nodes):
+        raise UserError(
+            f"No node of '{recipe.name}' would start from weights={file}; leave it out, or use "
+            "a recipe such as `finetune`."
+        )
+
+
+def _with_ancestors(nodes: list[Node], only: str | None) -> list[Node]:
+    wanted = {node for node in nodes if node.name == only}
+    if not wanted:
+        raise UserError(
+            f"The sweep has no node '{only}'; {suggestion(str(only), (n.name for n in nodes))}"
+        )
+    for node in reversed(nodes):
+        wanted.update(node.parents if node in wanted else [])
+    return [node for node in nodes if node in wanted]

@@ -1,0 +1,1 @@
+"""Pictures of puzzles, and of what LCCD finds in them."""

@@ -1,0 +1,1 @@
+"""What CSJ runs on the device."""

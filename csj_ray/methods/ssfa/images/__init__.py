@@ -1,0 +1,1 @@
+"""Datasets of small images, and the frames of videos as such."""

@@ -1,0 +1,74 @@
+"""What every backbone is, and how one is found by its name."""
+
+import torch
+from torch import Tensor, nn
+
+from csj_ray.config.network import ModelConfig
+from csj_ray.errors import UserError, suggestion
+from csj_ray.plugins import imported
+
+BACKBONES = {
+    "r2d3d": "csj_ray.models.r2d3d:R2D3D",
+    "frames": "csj_ray.models.image_networks:FrameAverage",
+}
+
+
+class Backbone(nn.Module):
+    """It is built from the `model` settings alone, which its weights record."""
+
+    features: int  # C
+    mean = (0.485, 0.456, 0.406)  # of R, G and B from 0 to 1, by which clips are normalised for it
+    std = (0.229, 0.224, 0.225)
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+
+    def forward(self, clips: Tensor) -> Tensor:
+        """(N, T, H, W, 3) normalised clips to (N, C) features."""
+        raise NotImplementedError
+
+    def per_frame(self, frames: Tensor) -> Tensor:
+        """(F, H, W, 3) to (F, ...): any work that clips can share. Override it with the next."""
+        return frames
+
+    def across_frames(self, clips: Tensor) -> Tensor:
+        """(N, T, ...) results of `per_frame` to (N, C) features."""
+        return self.forward(clips)
+
+    def encode_windows(self, frames: Tensor, windows: Tensor) -> Tensor:
+        """(N, C) features of clips given as (N, T) indices into (F, H, W, 3) normalised frames."""
+        picked = self.per_frame(frames).index_select(0, windows.flatten())
+        return self.across_frames(torch.unflatten(picked, 0, windows.shape))
+
+    def feature_maps(self, clips: Tensor) -> list[Tensor]:
+        """The (N, C, t, h, w) output of each stage, if it has any. Only figures need them."""
+        return []
+
+
+def backbone_class(name: str) -> type[Backbone]:
+    """One of ours, or a user's own as "module:NAME". A file may name it, so it is not called."""
+    if name not in BACKBONES and ":" not in name:
+        raise UserError(f"There is no backbone '{name}'; {suggestion(name, BACKBONES)}")
+    found = imported(BACKBONES.get(name, name), "backbone")
+    if not (isinstance(found, type) and issubclass(found, Backbone)):
+        raise UserError(f"'{name}' is not a subclass of csj_ray.Backbone.")
+    return found
+
+
+def make_backbone(config: ModelConfig) -> Backbone:
+    backbone = backbone_class(config.name)(config)
+    last = next(
+        each for each in type(backbone).__mro__ if {"forward", "across_frames"} & {*vars(each)}
+    )
+    if (
+        "across_frames" not in vars(last)
+        and type(backbone).across_frames is not Backbone.across_frames
+    ):
+        raise UserError(
+            f"The backbone '{config.name}' overrides `forward`, which evaluation would bypass; "
+            "override `across_frames` instead."
+        )
+    if not hasattr(backbone, "features"):
+        raise UserError(f"The backbone '{config.name}' must say how many `features` it has.")
+    return backbone

@@ -1,0 +1,1 @@
+"""Brings CPU workers' results to a training worker, with Ray Data."""

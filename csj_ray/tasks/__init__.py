@@ -1,0 +1,1 @@
+"""The downstream tasks, one to a folder."""

@@ -1,0 +1,1 @@
+"""Action classification: fine-tuning, and linear probes."""

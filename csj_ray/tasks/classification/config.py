@@ -1,0 +1,48 @@
+"""The settings of fine-tuning and of the probe."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from csj_ray.config.bounds import between, count, positive
+from csj_ray.config.network import JitterConfig
+from csj_ray.config.schema import Config
+from csj_ray.config.section import Section
+from csj_ray.config.training import Schedule
+
+if TYPE_CHECKING:
+    from csj_ray.datasets import VideoTable
+
+
+@dataclass
+class ClassifyConfig(Schedule):
+    FEWEST_STEPS = 300
+
+    batch: int = count(512)
+    micro_batch: int = count(64)
+    lr: float = positive(1e-3)
+    crops: Literal[1, 10] = 10  # at test time: the centre, or centre and corners with their flips
+    jitter: JitterConfig = field(
+        default_factory=lambda: JitterConfig(probability=0.3, per_frame=False)
+    )
+
+
+@dataclass
+class FinetuneConfig(ClassifyConfig, Section):
+    NAME = "finetune"
+    USUAL_EPOCHS = 300
+
+    dropout: float = between(0.5, 0, 0.99)
+
+
+@dataclass
+class ProbeConfig(ClassifyConfig, Section):
+    NAME = "probe"
+
+    weight_decay: float = between(1e-4, 0)
+    lr_factors: tuple[float, ...] = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # a head for each, times `lr`
+
+
+def probe_training(videos: "VideoTable", config: Config) -> "VideoTable":
+    """With several heads, the other videos choose among them."""
+    has_choice = len(ProbeConfig.of(config).lr_factors) > 1
+    return videos.hold_out(config.validation_share)[0] if has_choice else videos

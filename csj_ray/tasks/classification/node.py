@@ -1,0 +1,133 @@
+"""The `finetune` and `probe` nodes."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from functools import partial
+
+import numpy as np
+import torch
+from torch import nn
+
+from csj_ray.config.schema import Config
+from csj_ray.evaluation.class_scores import FORMAT_VERSION, accuracy_scores, class_details
+from csj_ray.evaluation.encoder import Encoder, Views
+from csj_ray.evaluation.extraction import Extracted, extract
+from csj_ray.models import ENCODER_FILE
+from csj_ray.models.backbone import Backbone
+from csj_ray.models.weights import Weights
+from csj_ray.nodes.figures import keep_figure, some_videos
+from csj_ray.nodes.job import Job, Metrics
+from csj_ray.nodes.splits import labelled_videos, video_sets
+from csj_ray.nodes.training import (
+    first_encoder,
+    frozen_encoder,
+    sample_stream,
+    train,
+    training_clips,
+)
+from csj_ray.sampling.batches import Sample
+from csj_ray.sampling.labelled import labelled_sample
+from csj_ray.sampling.stream import Draw
+from csj_ray.sampling.video_set import VideoSet
+from csj_ray.tables import rows_of, write_table
+from csj_ray.tasks.classification.attention import draw_attention
+from csj_ray.tasks.classification.config import ClassifyConfig, FinetuneConfig, ProbeConfig
+from csj_ray.tasks.classification.tasks import Finetune, Probe, mean_softmax
+from csj_ray.training.task import Task
+from csj_ray.training.worker import Worker
+
+VIDEOS_DRAWN, TIMED_CLASSES = 3, 101
+
+
+def training_of(config: Config, backbone: Backbone) -> tuple[Callable[[Draw], Sample], Task]:
+    """What is timed. A probe counts as fine-tuning."""
+    settings = FinetuneConfig.of(config)
+    task = Finetune(backbone, TIMED_CLASSES, settings.dropout)
+    return partial(labelled_sample, config.clip, settings.jitter), task
+
+
+def finetune(job: Job, worker: Worker) -> Metrics:
+    settings = FinetuneConfig.of(job.config)
+    training, scored = video_sets(job, *labelled_videos(job.data, job.config))
+    encoder = first_encoder(job, worker)
+    task = Finetune(encoder.backbone, len(job.data.classes), settings.dropout)
+    metrics = _train(job, worker, task, training, settings)
+    draw = partial(draw_attention, {"Fine-tuned": encoder}, some_videos(scored, VIDEOS_DRAWN))
+    keep_figure(job, worker, "attention", draw)
+    return metrics | _test(job, worker, encoder, task.head, scored, settings)
+
+
+def probe(job: Job, worker: Worker) -> Metrics:
+    settings = ProbeConfig.of(job.config)
+    training, scored = video_sets(job, *labelled_videos(job.data, job.config))
+    validation = None
+    if len(settings.lr_factors) > 1:
+        training, validation = training.hold_out(job.config.validation_share)
+    encoder = frozen_encoder(job, worker, training)
+    with torch.no_grad():
+        sample = torch.cat(
+            [encoder(clips) for clips in training_clips(job, worker, encoder, training)]
+        )
+    task = Probe(encoder.backbone, len(job.data.classes), settings.lr_factors, sample)
+    metrics = _train(job, worker, task, training, settings)
+
+    heads, best = task.plain_heads(), 0
+    if validation is not None:
+        found = _predict(encoder, heads, validation, 1, worker, "validating")
+        if found is not None:
+            top1 = (found.values.argmax(-1) == found.labels[:, None]).mean(0)
+            best = int(top1.argmax())
+            metrics["validation_top1"] = 100 * float(top1[best])
+        best = worker.from_chief(best)
+    metrics["lr"] = settings.lr * settings.lr_factors[best]
+    return metrics | _test(job, worker, encoder, heads[best], scored, settings)
+
+
+def _train(
+    job: Job, worker: Worker, task: Task, videos: VideoSet, settings: ClassifyConfig
+) -> Metrics:
+    make = partial(labelled_sample, job.config.clip, settings.jitter)
+    stream = sample_stream(job, worker, videos, settings, make)
+    return train(job, worker, task, stream.plan, stream.samples)
+
+
+def _predict(
+    encoder: Encoder,
+    heads: Sequence[nn.Module],
+    videos: VideoSet,
+    crops: int,
+    worker: Worker,
+    phase: str,
+) -> Extracted | None:
+    """Each video's (heads, classes) probabilities."""
+    heads = [deepcopy(head).cpu() for head in heads]
+
+    def probabilities(features: torch.Tensor) -> torch.Tensor:
+        return torch.stack([mean_softmax(head, features) for head in heads])
+
+    return extract(encoder, videos, Views(None, crops), probabilities, worker, phase)
+
+
+def _test(
+    job: Job,
+    worker: Worker,
+    encoder: Encoder,
+    head: nn.Module,
+    videos: VideoSet,
+    settings: ClassifyConfig,
+) -> Metrics:
+    found = _predict(encoder, [head], videos, settings.crops, worker, "testing")
+    if found is None:
+        return {}
+    classes, probabilities = list(job.data.classes), found.values[:, 0]
+    about = {"kind": "classifier", "classes": classes, "crops": settings.crops}
+    Weights.of(encoder.backbone, encoder.clip, head, **about).write(job.folder / ENCODER_FILE)
+    (job.folder / "classes.json").write_json(class_details(probabilities, found.labels, classes))
+    predictions = {
+        "video": videos.table.names.take(found.rows),
+        "label": np.array(classes)[found.labels],
+        "predicted": np.array(classes)[probabilities.argmax(1)],
+        "probabilities": rows_of(probabilities),
+    }
+    write_table(job.folder / "predictions.parquet", predictions, FORMAT_VERSION, classes=classes)
+    return accuracy_scores(probabilities, found.labels, videos.table.sources[found.rows])

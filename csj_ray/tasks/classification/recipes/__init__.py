@@ -1,0 +1,1 @@
+"""A package, so that Hydra finds these recipes."""

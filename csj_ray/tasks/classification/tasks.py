@@ -1,0 +1,85 @@
+"""Action classification: fine-tuning, and linear probes on a frozen backbone."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any, Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from csj_ray.models.backbone import Backbone
+from csj_ray.training.task import BackboneTask, Batch, Measures
+
+
+class Finetune(BackboneTask):
+    def __init__(self, backbone: Backbone, classes: int, dropout: float) -> None:
+        super().__init__(backbone)
+        self.dropout = nn.Dropout(dropout)
+        self.head = nn.Linear(backbone.features, classes)
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Measures]:
+        features = self.features_of(batch["clip"], batch["jitter"])
+        logits = self.head(self.dropout(features)).float()
+        accuracy = 100 * (logits.argmax(1) == batch["label"]).float().mean()
+        return F.cross_entropy(logits, batch["label"]), {"train_accuracy": accuracy}
+
+
+class Probe(BackboneTask):
+    """A linear head for each learning rate, all on one pass of the backbone.
+
+    Features are standardised by fixed statistics, so that one range of rates suits any backbone.
+    """
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(
+        self, backbone: Backbone, classes: int, lr_factors: Sequence[float], sample: Tensor
+    ) -> None:
+        """`sample` is the (N, C) features of some training clips."""
+        super().__init__(backbone.requires_grad_(False))
+        self.lr_factors = lr_factors
+        variance = sample.var(0, correction=0)
+        self.register_buffer("mean", sample.mean(0))
+        # The floor keeps a channel that is all but dead from being blown up.
+        self.register_buffer("scale", (variance + 0.01 * variance.mean() + 1e-20).rsqrt())
+        self.heads = nn.ModuleList(nn.Linear(backbone.features, classes) for _ in lr_factors)
+        for weight in self.heads.parameters():
+            nn.init.zeros_(weight)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.backbone.eval()
+        return self
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return [
+            {"params": list(head.parameters()), "lr_factor": factor}
+            for head, factor in zip(self.heads, self.lr_factors, strict=True)
+        ]
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Measures]:
+        features = self.features_of(batch["clip"], batch["jitter"])
+        with torch.autocast(features.device.type, enabled=False):
+            standard = (features - self.mean) * self.scale
+            losses = [F.cross_entropy(head(standard), batch["label"]) for head in self.heads]
+        by_factor = zip(self.lr_factors, losses, strict=True)
+        return torch.stack(losses).sum(), {
+            f"loss/lr_x{factor:g}": loss for factor, loss in by_factor
+        }
+
+    @torch.no_grad()
+    def plain_heads(self) -> list[nn.Linear]:
+        """The heads, with the standardisation folded in."""
+        heads = [deepcopy(head) for head in self.heads if isinstance(head, nn.Linear)]
+        for head in heads:
+            head.weight.mul_(self.scale)
+            head.bias.sub_(head.weight @ self.mean)
+        return heads
+
+
+def mean_softmax(head: nn.Module, features: Tensor) -> Tensor:
+    """A video's (classes,) probabilities, from the (views, C) features of its clips."""
+    logits: Tensor = head(features)
+    return logits.softmax(-1).mean(0)

@@ -1,0 +1,1 @@
+"""Nearest-neighbour retrieval of videos."""

@@ -1,0 +1,1 @@
+"""Temporal action segmentation, with an MS-TCN."""

@@ -1,0 +1,1 @@
+"""Long videos with a label for every frame."""

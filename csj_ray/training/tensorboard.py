@@ -1,0 +1,49 @@
+"""Writes logged rows as TensorBoard events, on a local disk or at a URI."""
+
+import io
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from csj_ray.storage import Location
+
+UPLOAD_EVERY = 120  # seconds
+
+
+class TensorBoardLog:
+    def __init__(self, folder: Location, first_step: int) -> None:
+        self.file = folder / f"events.out.tfevents.{time.time():.6f}"
+        self._unwritten = io.BytesIO()
+        self._written = -float("inf")
+        self._record(Event(file_version="brain.Event:2"))
+        # This has TensorBoard drop what a lost attempt logged after its last checkpoint.
+        self._record(Event(step=first_step, session_log=SessionLog(status=SessionLog.START)))
+
+    def add(self, row: Mapping[str, float]) -> None:
+        event = Event(step=int(row["step"]))
+        for name in row.keys() - {"step", "last_loss"}:
+            event.summary.value.add(tag=name, simple_value=row[name])
+        self._record(event)
+        if self.file.is_local or time.monotonic() - self._written > UPLOAD_EVERY:
+            self.flush()
+
+    def flush(self) -> None:
+        """An object store cannot append, so there the whole file goes up again."""
+        self._written = time.monotonic()
+        with suppress(OSError):  # the rows are in the checkpoints too
+            if self.file.is_local:
+                path = Path(self.file.path)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("ab") as file:
+                    file.write(self._unwritten.getvalue())
+                self._unwritten = io.BytesIO()
+            else:
+                self.file.write_bytes(self._unwritten.getvalue())
+
+    def _record(self, event: Event) -> None:
+        event.wall_time = time.time()
+        RecordWriter(self._unwritten).write(event.SerializeToString())

@@ -1,0 +1,1 @@
+"""The frame cache, and its format."""
