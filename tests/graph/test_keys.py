@@ -111,7 +111,7 @@ SETTINGS = {
     key: value
     for key, value in flattened(asdict(WholeConfig())).items()
     if not key.endswith(("root", "annotations", "columns.path", "columns.label", "columns.split"))
-    and key not in ("method", "model.name")
+    and key not in ("method", "model.name", "model.options")
     and not key.startswith("data.names")
     and (not key.startswith("segmentation") or key == "segmentation.lr")
 }

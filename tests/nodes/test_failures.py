@@ -76,7 +76,7 @@ def test_a_machine_tries_its_gpu(message, fault, monkeypatch):
 def test_a_first_exchange_that_hangs_names_the_machines_and_the_settings(tmp_path):
     code = """if True:
         import os, sys, torch
-        from csj_ray.orchestration import rendezvous
+        from csj_ray.runtime import rendezvous
         rendezvous.SECONDS = 0.5
         store = lambda: torch.distributed.FileStore(sys.argv[1], 2)  # the other never comes
         try:

@@ -40,5 +40,5 @@ def test_backpressure_is_switched_off():
 def test_it_shows_whether_ray_was_imported_too_soon(before, listens, monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "1")
     code = f"""{before}from csj_ray.runtime.session import Session; Session("local")
-from csj_ray.orchestration.ray_private import *; print(listens_beyond_this_machine())"""
+from csj_ray.runtime.ray_private import *; print(listens_beyond_this_machine())"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == listens

@@ -17,7 +17,7 @@ from csj_ray.video import (
     iter_frames,
     load_frames,
 )
-from csj_ray.video.cache import jpeg, parts, shards
+from csj_ray.video.cache import fetching, jpeg, parts, shards
 from tests.s3 import s3  # noqa: F401
 from tests.video.clips import scan, worst_psnr, write
 
@@ -194,8 +194,8 @@ def test_a_lost_shard_is_built_again(cache, videos, harm):
 def test_a_clip_takes_two_reads_and_the_index_is_read_once(cache, videos, monkeypatch):
     cache.build(videos)
     cache.attach(videos[0])
-    reads, real_read = [], parts._read
-    monkeypatch.setattr(parts, "_read", lambda *args: reads.append(args) or real_read(*args))
+    reads, real_read = [], fetching._read
+    monkeypatch.setattr(fetching, "_read", lambda *args: reads.append(args) or real_read(*args))
     monkeypatch.delattr(shards, "_stored_index")
     video = pickle.loads(pickle.dumps(cache)).attach(videos[-1])
     expected = load_frames(video, SPEC, range(10, 74, 4))
