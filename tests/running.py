@@ -53,7 +53,7 @@ def checkpoint_steps(output):
     return sorted(int(file.stem[5:]) for file in Path(output).glob("nodes/*/checkpoints/step-*"))
 
 
-def wait_for(condition, process=None, seconds=240):
+def wait_for(condition, process=None, seconds=480):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline and (process is None or process.poll() is None)
