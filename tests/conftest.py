@@ -12,7 +12,7 @@ from csj_ray.storage import Location, user_cache
 from tests.sites import Site
 
 os.environ.update(local_environment())  # before any test imports Ray
-os.environ["RAY_worker_niceness"] = "0"  # or its tests starve beside the others
+os.environ.update(RAY_worker_niceness="0")  # or its tests starve beside the others
 os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)  # workers import tests.kinds
 
 HAS_GPU = torch.cuda.is_available()

@@ -115,7 +115,9 @@ class Autoscaler:
                         f"The cluster still has {Demand.present()} after {self.seconds:.0f} s, and "
                         f"the run needs {demand}; see `ray status`, or raise wait_for_machines."
                     )
-                if waited >= next_line and (answer or waited > SILENT_SECONDS):
+                if waited >= next_line and (
+                    answer or waited > min(SILENT_SECONDS, self.seconds / 2)
+                ):
                     next_line = waited + REMIND_EVERY
                     self.say(
                         f"Waiting for {demand}, for up to {self.seconds - waited:.0f} s; the "

@@ -37,6 +37,7 @@ class Cloud:
     file: Path
     address: str
     dashboard: str
+    version: int
     head: subprocess.Popen = None
 
     def offer(self, boot_seconds=0, **kinds):
@@ -68,7 +69,9 @@ class Cloud:
 def fake_cloud(folder, version=2, with_jobs=False):
     """Ray's own `AutoscalingCluster` would end every Ray on the machine."""
     port, dashboard = free_port(), free_port()
-    cloud = Cloud(folder / "cloud.json", f"127.0.0.1:{port}", f"http://127.0.0.1:{dashboard}")
+    cloud = Cloud(
+        folder / "cloud.json", f"127.0.0.1:{port}", f"http://127.0.0.1:{dashboard}", version
+    )
     cloud.offer()
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",

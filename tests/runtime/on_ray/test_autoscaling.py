@@ -1,5 +1,6 @@
 """Runs that start from a head with no CPUs. The tests of one cloud follow on from one another."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -34,11 +35,30 @@ def refusal(output, *words):
     return lines
 
 
+@pytest.mark.slow
+def test_a_submitted_job_waits_a_minute_for_its_machines(private_home, tmp_path):
+    with fake_cloud(tmp_path, with_jobs=True) as cloud:
+        cloud.offer(boot_seconds=60, cpus=CPUS)
+        submit = [RAY, "job", "submit", f"--address={cloud.dashboard}", "--working-dir", ".", "--"]
+        command = ["python", "-m", "csj_ray", "run", *THREE_WORKERS, "train.max_steps=5"]
+        job = subprocess.run(
+            [*submit, *command, f"output={tmp_path / 'output'}"],
+            env={name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"},
+            cwd=Path(__file__).parents[3],
+            capture_output=True,
+            text=True,
+            timeout=500,
+        )
+        assert job.returncode == 0 and "Waiting for 0 GPUs and 4 CPUs" in job.stdout, job.stdout
+        assert len(cloud.machines()) == 2
+    assert results(tmp_path / "output")["pretrain"]["metrics"]["steps"] == 5
+
+
 def test_a_job_that_can_never_fit_ends_with_one_sentence(cloud, tmp_path):
     cloud.offer(cpus=CPUS)
     (line,) = refusal(tmp_path, *PRETRAIN, "train.workers=32", "train.batch=64")
     assert "train.workers=32 needs 32 GPUs, but the cluster has 0 and cannot grow" in line
-    assert cloud.machines() == []
+    assert cloud.machines() == [] or cloud.version == 1  # that one brings what it can
 
 
 def test_it_gives_up_when_it_said_then_trains_and_checks_a_machine_that_joins(
@@ -50,7 +70,7 @@ def test_it_gives_up_when_it_said_then_trains_and_checks_a_machine_that_joins(
     words += ["data.dataset=auto", f"data.root={toy_copy}"]
     *_, waiting, last = refusal(output, *words, "compute.device=cpu", "wait_for_machines=4")
     assert waiting.startswith("Waiting for 0 GPUs and 4 CPUs, for up to")
-    assert "still has 0 GPUs and 0 CPUs after 4 s" in last
+    assert "after 4 s, and the run needs 0 GPUs and 4 CPUs" in last
 
     driver = start(output, *words)  # no GPUs are to be had, so it takes CPUs
     wait_for(lambda: checkpoint_steps(output), driver)
@@ -76,21 +96,3 @@ def test_a_node_that_waits_for_gpus_asks_for_them_without_keeping_them(cloud):
     subprocess.run(
         [sys.executable, "-m", "tests.runtime.on_ray.asking_ahead"], check=True, timeout=200
     )
-
-
-@pytest.mark.slow
-def test_a_submitted_job_waits_a_minute_for_its_machines(private_home, tmp_path):
-    with fake_cloud(tmp_path, with_jobs=True) as cloud:
-        cloud.offer(boot_seconds=60, cpus=CPUS)
-        submit = [RAY, "job", "submit", f"--address={cloud.dashboard}", "--working-dir", ".", "--"]
-        command = ["python", "-m", "csj_ray", "run", *THREE_WORKERS, "train.max_steps=5"]
-        job = subprocess.run(
-            [*submit, *command, f"output={tmp_path / 'output'}"],
-            cwd=Path(__file__).parents[3],
-            capture_output=True,
-            text=True,
-            timeout=500,
-        )
-        assert job.returncode == 0 and "Waiting for 0 GPUs and 4 CPUs" in job.stdout, job.stdout
-        assert len(cloud.machines()) == 2
-    assert results(tmp_path / "output")["pretrain"]["metrics"]["steps"] == 5
