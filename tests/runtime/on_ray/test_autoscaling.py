@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -39,12 +38,12 @@ def refusal(output, *words):
 def test_a_submitted_job_waits_a_minute_for_its_machines(private_home, tmp_path):
     with fake_cloud(tmp_path, with_jobs=True) as cloud:
         cloud.offer(boot_seconds=60, cpus=CPUS)
-        submit = [RAY, "job", "submit", f"--address={cloud.dashboard}", "--working-dir", ".", "--"]
+        # No working directory: these machines would all unpack it into the driver's own.
+        submit = [RAY, "job", "submit", f"--address={cloud.dashboard}", "--"]
         command = ["python", "-m", "csj_ray", "run", *THREE_WORKERS, "train.max_steps=5"]
         job = subprocess.run(
             [*submit, *command, f"output={tmp_path / 'output'}"],
             env={name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"},
-            cwd=Path(__file__).parents[3],
             capture_output=True,
             text=True,
             timeout=500,
