@@ -11,9 +11,13 @@ class ColumnsConfig:
     """The headings of a table's columns. null recognises one, and "none" reads none."""
 
     path: str | None = None
+    """The column of video files."""
     label: str | None = None
+    """The column of classes."""
     split: str | None = None
-    group: str | None = None  # the source, such as a person: its videos are never parted
+    """The column that says which split a row is in."""
+    group: str | None = None
+    """The column of sources, such as people. A source's videos stay on one side of a split."""
 
 
 @dataclass
@@ -21,23 +25,37 @@ class SplitNames:
     """What the dataset calls each split: a folder, a list, or a value of the split column."""
 
     train: str | int | bool | None = None
+    """The name of the training split; null recognises the usual ones."""
     val: str | int | bool | None = None
+    """The name of the validation split; null recognises the usual ones."""
     test: str | int | bool | None = None
+    """The name of the test split; null recognises the usual ones."""
 
 
 @dataclass
 class DataConfig:
-    root: str | None = None  # the dataset's folder or URI, as downloaded
-    dataset: str = "auto"  # its layout; "auto" recognises it, and "toy" needs no root
-    split: int = 1  # which official split, where there are several
-    annotations: str | None = None  # the folder or file of lists, if they are not by the root
-    # The share of a split that may be missing or broken: Kinetics loses videos every year.
+    """A dataset: where it is, how it is laid out, and which part of it is scored."""
+
+    root: str | None = None
+    """The dataset's folder or URI, as it was downloaded."""
+    dataset: str = "auto"
+    """Its layout, or your own as `module:NAME`. `auto` recognises it, and `toy` needs no root."""
+    split: int = 1
+    """Which official split to use, where there are several."""
+    annotations: str | None = None
+    """The list, or the folder of lists, if it is not in or beside the root."""
     max_missing: float = 0.25
+    """The share of a split that may be missing or broken. Kinetics loses videos every year."""
     columns: ColumnsConfig = field(default_factory=ColumnsConfig)
     names: SplitNames = field(default_factory=SplitNames)
-    score_on: Literal["test", "val"] | None = None  # null: test, but val for Kinetics
-    # Held out where there is no split to score on. null: a fifth, if any node scores.
+    score_on: Literal["test", "val"] | None = None
+    """The split that is scored; null is `test`, or `val` for Kinetics."""
     test_share: float | None = None
-    unlisted: bool | None = None  # whether to pretrain on videos that no list names; null: yes
-    find_copies: bool | None = None  # re-encoded ones; null: only where we make the split
-    official: bool = False  # refuses any but the official lists, and keeps to them
+    """The share that is held out where there is no split to score; null is a fifth, if any node
+    scores."""
+    unlisted: bool | None = None
+    """Whether to pretrain on videos that no list names; null means yes."""
+    find_copies: bool | None = None
+    """Whether to look for re-encoded copies; null looks only where a split has to be made."""
+    official: bool = False
+    """Refuses any but the dataset's official lists, and uses no video outside them."""

@@ -9,12 +9,20 @@ from csj_ray.errors import UserError
 
 @dataclass
 class ClipConfig:
+    """The clips that the network takes."""
+
     frames: int = count(16)
-    stride: int = count(4)  # frames of video from one frame of the clip to the next
-    size: int = count(112, least=16)  # side of the square crop, in pixels
-    short_side: int = count(128, least=16)  # frames are resized to this before cropping
-    stretch_to: int | None = count(None, least=16)  # a fixed width, whatever the video's shape
-    fps: float | None = positive(30.0)  # null counts frames as stored
+    """The number of frames in a clip."""
+    stride: int = count(4)
+    """The step between a clip's frames, in frames of the resampled video."""
+    size: int = count(112, least=16)
+    """The side of the square crop, in pixels."""
+    short_side: int = count(128, least=16)
+    """Frames are resized to this short side before they are cropped."""
+    stretch_to: int | None = count(None, least=16)
+    """A fixed width for the resized frames, whatever the video's shape."""
+    fps: float | None = positive(30.0)
+    """The rate that videos are resampled to; null takes frames as they are stored."""
 
     def check(self) -> None:
         if self.size > (side := min(self.short_side, self.stretch_to or self.short_side)):
@@ -29,19 +37,34 @@ class ModelConfig:
     """A backbone is built from these. The first five are R2D3D's, and another may use them."""
 
     depth: Literal[10, 18, 34] = 18
-    width: int = count(64, least=2)  # channels of the first stage; each later one doubles them
-    last_width: int | None = count(None, least=2)  # channels of the last stage, if not 8 x width
+    """The number of layers of the ResNet."""
+    width: int = count(64, least=2)
+    """The channels of the first stage. Each later stage doubles them."""
+    last_width: int | None = count(None, least=2)
+    """The channels of the last stage; null is 8 x `width`."""
     final_relu: bool = True
-    frame_stages: Literal[0, 1, 2] = 2  # stages that see one frame at a time: 2 is R2D3D, 0 R3D
-    name: str = added("r2d3d")  # or your own, as "module:NAME"
-    options: dict[str, Any] = added(field(default_factory=dict))  # free-form, for that one
+    """Whether the last stage ends in a ReLU. DPC's and MemDPC's do not."""
+    frame_stages: Literal[0, 1, 2] = 2
+    """The number of stages that see one frame at a time: 2 is R2D3D, and 0 is R3D."""
+    name: str = added("r2d3d")
+    """The backbone, or your own as `module:NAME`."""
+    options: dict[str, Any] = added(field(default_factory=dict))
+    """Any further settings of that backbone."""
 
 
 @dataclass
 class JitterConfig:
+    """Random changes of colour in training."""
+
     brightness: float = between(0.5, 0, 1)
+    """The largest relative change of brightness."""
     contrast: float = between(0.5, 0, 1)
+    """The largest relative change of contrast."""
     saturation: float = between(0.5, 0, 1)
-    hue: float = between(0.25, 0, 0.5)  # in turns
+    """The largest relative change of saturation."""
+    hue: float = between(0.25, 0, 0.5)
+    """The largest change of hue, in turns."""
     probability: float = between(1.0, 0, 1)
+    """The chance that a clip is jittered."""
     per_frame: bool = True
+    """Whether each frame gets its own jitter, or a clip's frames share one."""

@@ -20,21 +20,28 @@ class Config:
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
 
     seed: int = count(0, least=0)
+    """The seed of the starting weights, the order of the data and every augmentation."""
     data: DataConfig = field(default_factory=DataConfig)
     evaluate_on: Literal["test", "validation"] = "test"
-    validation_share: float = between(0.2, 0.01, 0.9)  # of the training split, by group
-    weights: str | None = None  # a file, or "random"; null takes a parent's, or else random ones
+    """`validation` holds out a part of the training split and scores that, which leaves the test
+    split unseen while you choose settings."""
+    validation_share: float = between(0.2, 0.01, 0.9)
+    """The share of the training split that is held out for validation, by group."""
+    weights: str | None = None
+    """The weights to start from, or `random`; null takes a parent's, or else random ones."""
     clip: ClipConfig = field(default_factory=ClipConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
-    method: str = "csj"  # of pretraining; or your own, as "module:NAME"
-    train: Schedule = field(default_factory=Schedule)  # pretraining
+    method: str = "csj"
+    """The method of pretraining, or your own as `module:NAME`."""
+    train: Schedule = field(default_factory=Schedule)
+    """The schedule of pretraining. The optimiser's rate decays along a cosine."""
     monitor: MonitorConfig = field(default_factory=MonitorConfig)
-    custom: dict[str, Any] = field(
-        default_factory=dict
-    )  # free-form, for a user's own methods and kinds
+    custom: dict[str, Any] = field(default_factory=dict)
+    """Any settings of your own methods and kinds."""
     compute: ComputeConfig = field(default_factory=ComputeConfig)
     checkpoint: CheckpointConfig = field(default_factory=CheckpointConfig)
-    log_every: int = count(10)  # steps
+    log_every: int = count(10)
+    """The number of steps between two lines of the log."""
 
     @property
     def held_out(self) -> float | None:
@@ -49,21 +56,31 @@ class RunConfig:
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     description: str = ""
-    output: str | None = None  # a folder or URI; null is runs/RECIPE
-    cache_dir: str | None = (
-        None  # for indexes and frames; null is the user's, or the output's on a cluster
-    )
-    runtime: Runtime = "auto"  # cluster inside a Ray job, and otherwise local
-    only: str | None = None  # a node to run, with its ancestors
-    scale: Literal["toy", "small"] | None = None  # shrinks every node
-    retries: int = count(3, least=0)  # of a failed node, since its last new checkpoint
-    wait_for_machines: int = count(1800, least=0)  # seconds, each time that a cluster must grow
-    datasets: dict[str, DataConfig] = field(  # for recipes that use more than `data`
+    """One line on the recipe, which `csj recipes` shows."""
+    output: str | None = None
+    """The folder or URI for results; null is `runs/RECIPE`."""
+    cache_dir: str | None = None
+    """The folder or URI for indexes and frame caches; null is `$CSJ_CACHE` or `~/.cache/csj-ray`,
+    and `OUTPUT/cache` on a cluster."""
+    runtime: Runtime = "auto"
+    """`debug` is one process without Ray, `local` starts Ray on this machine, and `cluster`
+    attaches to one. `auto` is `cluster` inside a Ray job, and otherwise `local`."""
+    only: str | None = None
+    """Runs just this node and its ancestors."""
+    scale: Literal["toy", "small"] | None = None
+    """Shrinks every node: `toy` to seconds on generated videos, and `small` to minutes on the
+    dataset at `data.root`."""
+    retries: int = count(3, least=0)
+    """How often a failed node is tried again, counted from its last new checkpoint."""
+    wait_for_machines: int = count(1800, least=0)
+    """The seconds to wait each time that a cluster must grow."""
+    datasets: dict[str, DataConfig] = field(
         default_factory=lambda: {
             "hmdb51": DataConfig(dataset="hmdb51"),
             "kinetics": DataConfig(dataset="kinetics"),
             **declared("DATASETS"),
         }
     )
+    """Further datasets, for recipes that use more than `data`."""
     nodes: dict[str, NodeConfig] = field(default_factory=dict)
     tables: dict[str, TableConfig] = field(default_factory=dict)

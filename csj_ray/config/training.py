@@ -15,19 +15,34 @@ class Schedule:
     USUAL_EPOCHS: ClassVar[int] = 100
     FEWEST_STEPS: ClassVar[int] = 1000
 
-    epochs: int | None = count(None)  # null: USUAL_EPOCHS, or FEWEST_STEPS if that is longer
-    max_steps: int | None = count(None)  # the length of the whole schedule, in place of epochs
-    clips_per_video: int = count(1)  # in an epoch
-    batch: int = count(256)  # clips in a step, over all workers
-    micro_batch: int = count(8)  # clips in a forward pass: what BatchNorm sees
+    epochs: int | None = count(None)
+    """The length of training; null is the usual number, or more if that gives too few steps."""
+    max_steps: int | None = count(None)
+    """The length of training in steps, in place of `epochs`."""
+    clips_per_video: int = count(1)
+    """The clips that an epoch draws for each video."""
+    batch: int = count(256)
+    """The samples in a step, over all workers."""
+    micro_batch: int = count(8)
+    """The samples in one forward pass, which is what BatchNorm sees. Times `workers`, it must
+    divide `batch`."""
     lr: float = positive(1e-4)
+    """The learning rate, which decays to 0 along a cosine."""
     weight_decay: float = between(1e-3, 0)
-    optimizer: Literal["adam", "adamw", "sgd"] = added("adam")  # SGD is Nesterov's
-    momentum: float = added(between(0.9, 0.01, 0.999))  # SGD's, or Adam's first beta
-    warmup_steps: int = added(count(0, least=0))  # over which the rate rises to the cosine's
-    clip_grad_norm: float | None = added(positive(None))  # of all gradients together
+    """The weight decay. Only `adamw` decouples it from the gradient."""
+    optimizer: Literal["adam", "adamw", "sgd"] = added("adam")
+    """The optimiser. `sgd` has Nesterov's momentum."""
+    momentum: float = added(between(0.9, 0.01, 0.999))
+    """The momentum of SGD, or Adam's first beta."""
+    warmup_steps: int = added(count(0, least=0))
+    """The steps over which the rate rises evenly to the cosine's."""
+    clip_grad_norm: float | None = added(positive(None))
+    """The largest norm of all gradients together; null sets no limit."""
     decay_norms_and_biases: bool = added(True)
-    workers: int | None = idle(count(None))  # null: as many as train.workers that divide the batch
+    """If false, only matrices and kernels have weight decay."""
+    workers: int | None = idle(count(None))
+    """The GPUs, or CPU processes, that train together. null is 1 for pretraining, and elsewhere as
+    many of `train.workers` as divide the batch."""
 
     @property
     def floor(self) -> int:
@@ -63,12 +78,21 @@ class Schedule:
 
 @dataclass
 class ComputeConfig:
+    """The hardware, and how it is used."""
+
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    precision: Literal["auto", "bf16", "fp32"] = "auto"  # auto: bf16 where the hardware has it
-    threads: int | None = count(None)  # torch threads of each worker; null shares out the cores
-    decoders: int | None = count(None)  # decoding tasks of each worker; null shares out the rest
-    compile: Literal["auto", True, False] = "auto"  # auto: on a GPU, if it repays its time
-    deterministic: bool = False  # on a GPU too, resuming gives the same bits; it is slower
+    """`auto` takes GPUs if there are any. More than 8 workers train on CPUs only if this is
+    `cpu`."""
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    """`auto` is bf16 where the hardware has it, and otherwise fp32."""
+    threads: int | None = count(None)
+    """The torch threads of each worker; null shares out the cores."""
+    decoders: int | None = count(None)
+    """The decoding tasks of each worker; null shares out the remaining cores."""
+    compile: Literal["auto", True, False] = "auto"
+    """Whether to compile the training step. `auto` does so on a GPU, if that repays its time."""
+    deterministic: bool = False
+    """Makes a resumed run on a GPU give the same bits as an unbroken one. It is slower."""
 
     def compiles_on(self, device: str) -> bool | Literal["auto"]:
         """On a CPU the compiled step is no quicker, so it must be asked for."""
@@ -77,14 +101,21 @@ class ComputeConfig:
 
 @dataclass
 class CheckpointConfig:
+    """When training is saved, so that it can go on after a stop."""
+
     every_steps: int = count(1000)
+    """The most steps between two checkpoints."""
     every_seconds: float = positive(600.0)
-    keep: int = count(2, least=2)  # a second one survives damage to the newest
+    """The most seconds between two checkpoints."""
+    keep: int = count(2, least=2)
+    """The number of checkpoints to keep. A second one survives damage to the newest."""
 
 
 @dataclass
 class MonitorConfig:
     """Retrieval among training videos, as a sign that pretraining improves the features."""
 
-    videos: int = count(1024, least=0)  # 0 turns it off
+    videos: int = count(1024, least=0)
+    """The most training videos that it uses; 0 turns it off."""
     every_steps: int = count(2000)
+    """The number of steps between two measurements."""

@@ -10,25 +10,36 @@ from csj_ray.config.training import Schedule
 
 @dataclass
 class ImagesConfig(Section):
+    """The small images that `sequences` and `stills` nodes make for SSFA."""
+
     NAME = "images"
 
-    size: int = between(32, 8, 256)  # side of the square image, in pixels
+    size: int = between(32, 8, 256)
+    """The side of the square image, in pixels."""
     grey: bool = False
-    # The centre is cropped to this width over height, before the resize. null keeps it all.
+    """Whether images lose their colour."""
     aspect: float | None = field(default=1.0, metadata={"ge": 0.125, "le": 8})
-    fps: float = positive(10.0)  # videos are resampled to it; folders of frames are taken to be
+    """The centre is cropped to this width over height before it is resized; null keeps it all."""
+    fps: float = positive(10.0)
+    """The rate that videos are resampled to. Folders of frames are taken to have it."""
 
 
 @dataclass
 class LossConfig:
     """The softmax loss + weight x (R2 + steadiness x R3)."""
 
-    supervised: bool = True  # without it, the loss is R2 + steadiness x R3 alone
-    weight: float = between(0.3, 0)  # the paper's lambda; 0 is UNREG
-    steadiness: float = between(1.0, 0)  # its lambda'; 0 is SFA
-    distance: Literal["l2", "l1"] = "l2"  # l1 is SFA-1's
+    supervised: bool = True
+    """Without it, the loss is R2 + `steadiness` x R3 alone, and no labels are needed."""
+    weight: float = between(0.3, 0)
+    """The paper's lambda. 0 gives its baseline UNREG."""
+    steadiness: float = between(1.0, 0)
+    """The paper's lambda prime. 0 gives its baseline SFA."""
+    distance: Literal["l2", "l1"] = "l2"
+    """The distance between features. The baseline SFA-1 has `l1`."""
     pair_margin: float = positive(1.0)
+    """The distance beyond which a negative pair costs nothing."""
     triplet_margin: float = between(1.0, 0)
+    """The distance beyond which a negative triplet costs nothing."""
 
     @property
     def uses_video(self) -> bool:
@@ -39,12 +50,18 @@ class LossConfig:
 class MiningConfig:
     """A snippet is two runs of evenly spaced frames of one video, and tuples among them."""
 
-    window: int = count(5)  # frames; those at most this far apart are neighbours
-    run: int = between(4, 3, 32)  # frames in each run
-    pairs: int = count(4)  # positive ones, in a snippet
+    window: int = count(5)
+    """Frames at most this many apart are neighbours."""
+    run: int = between(4, 3, 32)
+    """The number of frames in each run."""
+    pairs: int = count(4)
+    """The positive pairs in a snippet."""
     negatives_per_pair: int = count(3)
+    """The negative pairs for each positive one."""
     triplets: int = count(4)
+    """The positive triplets in a snippet."""
     negatives_per_triplet: int = count(1)
+    """The negative triplets for each positive one."""
 
     @property
     def widest_spacing(self) -> int:
@@ -59,14 +76,19 @@ class MiningConfig:
 
 @dataclass
 class CompletionConfig:
-    queries: int = count(1000, least=0)  # 0 turns it off
-    per_video: int = count(5, least=0)  # random frames of each query's video, among the candidates
-    candidates: int | None = count(5000)  # those videos fill the pool up to this; null: all frames
+    """Sequence completion, which scores how well two frames' features predict the third's."""
+
+    queries: int = count(1000, least=0)
+    """The number of triplets to complete; 0 turns the score off."""
+    per_video: int = count(5, least=0)
+    """The random frames of each query's video that are among the candidates."""
+    candidates: int | None = count(5000)
+    """The queries' videos fill the pool up to this many frames; null takes all of the split."""
 
 
 @dataclass
 class SsfaConfig(Schedule, Section):
-    """A sample is one snippet and a few labelled stills."""
+    """Slow and Steady Feature Analysis. A sample is one snippet and a few labelled stills."""
 
     NAME = "ssfa"
     FEWEST_STEPS = 300
@@ -76,16 +98,26 @@ class SsfaConfig(Schedule, Section):
     lr: float = positive(0.01)
     weight_decay: float = between(5e-4, 0)
     workers: int | None = idle(count(1))
+    """The GPUs, or CPU processes, that train together. Several need a smaller `micro_batch`."""
     optimizer: Literal["adam", "adamw", "sgd"] = added("sgd")
     momentum: float = between(0.9, 0.01, 0.999)
-    network: str = "cnn"  # or "norb", or your own as "module:NAME"
-    stills: int = count(2)  # in a sample
-    labels_per_class: int | None = count(5)  # drawn by the seed; null takes all
-    scored_stills: int = count(3)  # evenly spaced, from each video that is scored on
-    video_share: float = between(1.0, 1e-6, 1)  # of the unlabelled videos, drawn by the seed
-    neighbours: int = count(5)  # that vote in the k-NN accuracy
-    monitor_every: int | None = count(None)  # steps from one k-NN accuracy to the next
-    pretrained_rate: float = between(0.1, 0)  # of `lr`, for transferred layers; 0 freezes them
+    network: str = "cnn"
+    """`cnn`, `norb`, or your own as `module:NAME`."""
+    stills: int = count(2)
+    """The labelled images in a sample."""
+    labels_per_class: int | None = count(5)
+    """The labelled images of each class, drawn by the seed from different videos; null takes
+    all."""
+    scored_stills: int = count(3)
+    """The evenly spaced frames that are scored from each video."""
+    video_share: float = between(1.0, 1e-6, 1)
+    """The share of the unlabelled videos to train on, drawn by the seed."""
+    neighbours: int = count(5)
+    """The number of neighbours that vote in the k-NN accuracy."""
+    monitor_every: int | None = count(None)
+    """The steps between two measurements of the k-NN accuracy; null takes none in training."""
+    pretrained_rate: float = between(0.1, 0)
+    """The share of `lr` that a `transfer` node gives to transferred layers; 0 freezes them."""
     loss: LossConfig = field(default_factory=LossConfig)
     mining: MiningConfig = field(default_factory=MiningConfig)
     completion: CompletionConfig = field(default_factory=CompletionConfig)

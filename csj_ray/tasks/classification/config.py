@@ -20,7 +20,8 @@ class ClassifyConfig(Schedule):
     batch: int = count(512)
     micro_batch: int = count(64)
     lr: float = positive(1e-3)
-    crops: Literal[1, 10] = 10  # at test time: the centre, or centre and corners with their flips
+    crops: Literal[1, 10] = 10
+    """The crops at test time: the centre alone, or the centre and corners with their flips."""
     jitter: JitterConfig = field(
         default_factory=lambda: JitterConfig(probability=0.3, per_frame=False)
     )
@@ -28,18 +29,24 @@ class ClassifyConfig(Schedule):
 
 @dataclass
 class FinetuneConfig(ClassifyConfig, Section):
+    """Fine-tuning trains the whole network, with a new linear layer, on labelled videos."""
+
     NAME = "finetune"
     USUAL_EPOCHS = 300
 
     dropout: float = between(0.5, 0, 0.99)
+    """The dropout before the linear layer."""
 
 
 @dataclass
 class ProbeConfig(ClassifyConfig, Section):
+    """The linear probe trains one layer on the features of a frozen network."""
+
     NAME = "probe"
 
     weight_decay: float = between(1e-4, 0)
-    lr_factors: tuple[float, ...] = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # a head for each, times `lr`
+    lr_factors: tuple[float, ...] = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
+    """One head trains at each of these times `lr`, and the best on validation videos is tested."""
 
 
 def probe_training(videos: "VideoTable", config: Config) -> "VideoTable":

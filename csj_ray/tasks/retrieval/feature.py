@@ -11,11 +11,16 @@ from csj_ray.nodes.kind import ENCODING, Kind
 
 @dataclass
 class RetrievalConfig(Section):
+    """Retrieval looks for each scored video's nearest training videos, and compares classes."""
+
     NAME = "retrieval"
 
     level: Literal["video", "clip"] = "video"
-    clips: int = count(10)  # evenly spaced, from each video
-    workers: int | None = idle(count(None))  # null: train.workers
+    """`video` averages each video's clips, and with `clip`, clips query clips."""
+    clips: int = count(10)
+    """The evenly spaced clips that are taken from each video."""
+    workers: int | None = idle(count(None))
+    """The GPUs, or CPU processes, that share the videos; null is `train.workers`."""
 
 
 SETTINGS = {RetrievalConfig.NAME: RetrievalConfig}
