@@ -1,7 +1,7 @@
 """Parquet files that carry their format version."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -18,10 +18,13 @@ def stamp(version: int, **about: Any) -> dict[bytes, str]:
     return {_ENTRY: json.dumps({"format_version": version, **about})}
 
 
-def read_stamp(schema: pa.Schema, version: int, file: Location) -> dict[str, Any]:
+def read_stamp(
+    schema: pa.Schema, version: int, file: Location, older: Container[int] = ()
+) -> dict[str, Any]:
     """What `stamp` was told besides the version. A KeyError means that the file has no stamp."""
     about: dict[str, Any] = json.loads((schema.metadata or {})[_ENTRY])
-    check_format(about.pop("format_version"), version, file)
+    if (found := about.pop("format_version")) not in older:
+        check_format(found, version, file)
     return about
 
 

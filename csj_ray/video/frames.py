@@ -59,9 +59,9 @@ def load_frames(video: Video, spec: FrameSpec, indices: Indices) -> Frames:
     return _gather(video, source_indices(info, spec, indices), frame_size(info, spec))
 
 
-def iter_frames(video: Video, spec: FrameSpec) -> Iterator[Frames]:
-    """Every resampled frame, uint8 (H, W, 3), holding only a few at a time."""
-    every = np.arange(frame_count(video.info, spec))
+def iter_frames(video: Video, spec: FrameSpec, indices: Indices | None = None) -> Iterator[Frames]:
+    """Every resampled frame, or those at ascending `indices`: uint8 (H, W, 3), a few at a time."""
+    every = np.arange(frame_count(video.info, spec)) if indices is None else as_indices(indices)
     if video.cached and video.cached.spec == spec:
         for start in range(0, len(every), 128):
             yield from load_frames(video, spec, every[start : start + 128])
