@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from csj_ray.features import declared
 
 if TYPE_CHECKING:
+    from csj_ray.config.data import DataConfig as DataConfig
+    from csj_ray.datasets import open_dataset as open_dataset
     from csj_ray.datasets.layouts.choice import Layout as Layout
     from csj_ray.datasets.layouts.manifest import Manifest as Manifest
     from csj_ray.datasets.layouts.manifest import entries as entries
@@ -16,13 +18,21 @@ if TYPE_CHECKING:
     from csj_ray.models.backbone import Backbone as Backbone
     from csj_ray.nodes.kind import Kind as Kind
     from csj_ray.sampling.clips import random_clip as random_clip
+    from csj_ray.storage import user_cache as user_cache
     from csj_ray.training.task import BackboneTask as BackboneTask
+    from csj_ray.video import FrameSpec as FrameSpec
+    from csj_ray.video import frame_count as frame_count
     from csj_ray.video import read_frames as read_frames
 
 # Imported on first use, so that each needs only its own libraries and `csj --help` is quick.
 _HOMES = {
     "load_encoder": "csj_ray.evaluation.encoder",
     "read_frames": "csj_ray.video",
+    "frame_count": "csj_ray.video",
+    "FrameSpec": "csj_ray.video",
+    "open_dataset": "csj_ray.datasets",
+    "DataConfig": "csj_ray.config.data",
+    "user_cache": "csj_ray.storage",
     # For a backbone, a method, a dataset or a kind of node of one's own.
     "Backbone": "csj_ray.models.backbone",
     "BackboneTask": "csj_ray.training.task",

@@ -6,7 +6,11 @@ from typing import Any, NamedTuple
 
 MOST_ROWS = 100  # inputs or queries in one figure
 SOURCE_AND_VIDEOS = "SOURCE VIDEO...", range(2, MOST_ROWS + 1)
-NODE = {"node": {"metavar": "NAME", "help": "when SOURCE is a run's output"}}
+_RUN = "its number in `csj runs`, or its id (default: the latest that has what is needed)"
+NODE: dict[str, dict[str, Any]] = {
+    "node": {"metavar": "NAME", "help": "when SOURCE is a run's output"},
+    "run": {"metavar": "RUN", "help": _RUN},
+}
 _ROW = "adds a row: another source, or a node of the same run"
 BESIDE = {"beside": {"metavar": "SOURCE", "action": "append", "help": _ROW}}
 

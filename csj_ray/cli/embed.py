@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     from csj_ray.evaluation.encoder import Encoder
     from csj_ray.evaluation.sources import find_file, read_weights
 
-    source = find_file(args.source, args.node)
+    source = find_file(args.source, args.node, run=args.run)
     output, device = (
         output_file(args.output, FEATURES, args.force, source),
         open_device(args.device),

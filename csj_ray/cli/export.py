@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     from csj_ray.evaluation.sources import find_file, read_weights
     from csj_ray.models.weights import Weights
 
-    source = find_file(args.source, args.node)
+    source = find_file(args.source, args.node, run=args.run)
     is_onnx = args.onnx or args.output.lower().endswith(".onnx")
     output = output_file(args.output, ONNX if is_onnx else SAFETENSORS, args.force, source)
     device = open_device(args.device)

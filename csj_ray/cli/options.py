@@ -4,6 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
+from csj_ray.arguments import NODE
 from csj_ray.errors import UserError
 
 if TYPE_CHECKING:
@@ -12,13 +13,14 @@ if TYPE_CHECKING:
     from csj_ray.datasets import Problem, VideoTable
 
 
-def add_source(parser: argparse.ArgumentParser, usual: str = "pretrain") -> None:
+def add_source(parser: argparse.ArgumentParser, usual: str = "encoder, or pretrain") -> None:
     parser.add_argument(
         "source",
         metavar="SOURCE",
         help="a run's output, a node's folder, an encoder, a checkpoint, or a DPC or MemDPC file",
     )
     parser.add_argument("--node", metavar="NAME", help=f"of a run's output (default: {usual})")
+    parser.add_argument("--run", **NODE["run"])
 
 
 def add_device(parser: argparse.ArgumentParser, precision: bool = False) -> None:

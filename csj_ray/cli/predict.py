@@ -57,7 +57,8 @@ def _predictor(args: argparse.Namespace) -> tuple[str, Callable[["Location"], Ro
     """What the weights predict, and the function that does it."""
     from csj_ray.evaluation.sources import read_weights
 
-    weights, device = read_weights(args.source, args.node, "finetune"), open_device(args.device)
+    weights = read_weights(args.source, args.node, "finetune", args.run, with_head=True)
+    device = open_device(args.device)
     if not (predictor := declared("PREDICTORS").get(weights.head.get("kind", ""))):
         raise UserError(
             f"{weights.source} has no head to predict with; name the encoder of a node that was "

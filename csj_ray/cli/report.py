@@ -13,14 +13,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from csj_ray.errors import UserError, suggestion
-    from csj_ray.reporting.records import read_record, run_ids
+    from csj_ray.records.finding import find_run
     from csj_ray.reporting.report import write_report
     from csj_ray.storage import Location
 
-    output = Location.of(args.output)
-    if args.run is not None and args.run not in (ids := run_ids(output)):
-        raise UserError(f"{output} holds no run '{args.run}'; {suggestion(args.run, ids)}")
-    folder = Location.of(args.out or output / "report")
-    print(f"Report: {write_report(read_record(output, args.run), folder, args.force)}")
+    record = find_run(args.output, args.run)
+    folder = Location.of(args.out or record.output / "report")
+    print(f"Report: {write_report(record, folder, args.force)}")
     return 0

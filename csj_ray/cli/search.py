@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     from csj_ray.storage import Location
 
     file = Location.of(args.features)
-    origin, weights = read_origin(file), read_weights(args.source, args.node)
+    origin, weights = read_origin(file), read_weights(args.source, args.node, run=args.run)
     if weights.fingerprint() != origin.encoder:
         raise UserError(
             f"{file} was made by another encoder than {weights.source} is now; name the one that "

@@ -166,8 +166,11 @@ def _without_repeats(part: ClipGroup) -> dict[str, Any]:
 
 
 def load_encoder(
-    path: PathOrUri, device: str | torch.device = "cpu", node: str | None = None
+    path: PathOrUri,
+    device: str | torch.device = "cpu",
+    node: str | None = None,
+    run: str | int | None = None,
 ) -> Encoder:
     """Loads an encoder, in evaluation mode, from a file, a node's folder or a run's output."""
-    weights = read_weights(path, node)
+    weights = read_weights(path, node, run=run)
     return Encoder(weights.backbone(), weights.clip).to(device).eval()

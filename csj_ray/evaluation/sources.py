@@ -2,26 +2,38 @@
 
 import os
 
-from csj_ray.errors import UserError, suggestion
+from csj_ray.errors import UserError
 from csj_ray.models import ENCODER_FILE
+from csj_ray.models.header import read_header
 from csj_ray.models.weights import Weights
+from csj_ray.records import RESULTS_FILE
+from csj_ray.records.finding import ENCODER, Wanted, find_in_output, split_run
 from csj_ray.storage import Location
 
 PathOrUri = str | os.PathLike[str] | Location
 
 
 def find_file(
-    source: PathOrUri, node: str | None = None, usual: str = "pretrain", name: str = ENCODER_FILE
+    source: PathOrUri,
+    node: str | None = None,
+    usual: str = ENCODER,
+    name: str = ENCODER_FILE,
+    run: str | int | None = None,
+    with_head: bool = False,
 ) -> Location:
     """`source` if it is a file, or else the file called `name` in a node's folder.
 
-    In a run's output that is the chosen `node`, the `usual` one, or the only one with such a file.
+    In an output that is the chosen `node`, the `usual` one, or the only one with such a file, of
+    the chosen `run` or else of the latest that has any.
     """
-    place = Location.of(source)
+    place, run_id = split_run(Location.of(source), run)
     if not place.exists():
         raise UserError(f"{place} does not exist; name a run's output, a node's folder or a file.")
-    if place.is_dir() and (results := place / "results.json").exists():
-        return find_in_run(place, results, node, usual, name)
+    if run_id or (place.is_dir() and (place / RESULTS_FILE).exists()):
+        wanted = Wanted(name, usual, name)
+        if with_head and node is None:
+            wanted = Wanted(name, usual, "a head to predict with", _has_head)
+        return find_in_output(place, wanted, run_id, node)
     if node is not None:
         raise UserError(f"{place} is not a run's output, so it has no node '{node}' to choose.")
     if place.is_dir() and not (place / name).exists():
@@ -32,39 +44,23 @@ def find_file(
     return place / name if place.is_dir() else place
 
 
-def read_weights(source: PathOrUri, node: str | None = None, usual: str = "pretrain") -> Weights:
+def _has_head(file: Location) -> bool:
+    about = read_header(file).about if file.exists() else {}
+    return bool(about.get("head") or about.get("classes"))
+
+
+def read_weights(
+    source: PathOrUri,
+    node: str | None = None,
+    usual: str = ENCODER,
+    run: str | int | None = None,
+    with_head: bool = False,
+) -> Weights:
     """Weights that are ready to give features."""
-    weights = Weights.read(find_file(source, node, usual))
+    weights = Weights.read(find_file(source, node, usual, run=run, with_head=with_head))
     if weights.lacks_statistics:
         raise UserError(
             f"{weights.source} has no BatchNorm statistics, so its features would be wrong; make "
             "an encoder of it with `csj export SOURCE --calibrate VIDEOS -o FILE`."
         )
     return weights
-
-
-def find_in_run(
-    output: Location,
-    results: Location,
-    node: str | None = None,
-    usual: str = "pretrain",
-    name: str = ENCODER_FILE,
-) -> Location:
-    try:
-        files: dict[str, Location] = {
-            its_name: output / entry["folder"] / name
-            for its_name, entry in results.read_json().items()
-            if entry["status"] == "done"
-        }
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise UserError(f"{results} is not the results of `csj run`; name a file.") from error
-    files = {its_name: file for its_name, file in files.items() if file.exists()}
-    if not files:
-        raise UserError(f"No finished node of the latest run in {output} has {name}; name a file.")
-    if node is None and len(files) == 1:
-        return next(iter(files.values()))
-    if node is None and usual not in files:
-        raise UserError(f"{output} has {name} in {', '.join(files)}; choose one with --node.")
-    if node is not None and node not in files:
-        raise UserError(f"{output} has no node '{node}' with {name}; {suggestion(node, files)}")
-    return files[node or usual]

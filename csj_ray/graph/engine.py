@@ -15,8 +15,8 @@ from csj_ray.nodes.execution import Outcome, guarded
 from csj_ray.nodes.job import STOP_FILE, Job
 from csj_ray.nodes.store import claim, read_result, write_refusal, write_result
 from csj_ray.nodes.versions import package_versions
+from csj_ray.records import FORMAT_VERSION
 from csj_ray.reporting.caveats import LEFT_OUT_FILE
-from csj_ray.reporting.records import FORMAT_VERSION
 from csj_ray.storage import Location
 from csj_ray.training.journal import PROGRESS_FILE, append_to_log, read_progress
 from csj_ray.video import CACHE_FORMAT

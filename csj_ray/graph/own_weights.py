@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from csj_ray.models import ENCODER_FILE
-from csj_ray.reporting.records import RESULTS_FILE, RUNS, Record, read_record, run_ids
+from csj_ray.records import RUNS, Record, read_record, run_ids
 from csj_ray.storage import Location
 
 ENTRY = "own_weights"  # of run.json: the encoder that the run took from its own output
@@ -27,7 +27,7 @@ class WeightsFinder:
     def _in_output(self) -> Location | None:
         """The latest encoder. But a recipe that has taken one from here takes it again, until a
         run that took none brings another: so a command never starts from its own result."""
-        from csj_ray.evaluation.sources import find_in_run
+        from csj_ray.evaluation.sources import find_file
 
         latest = None
         for run_id in reversed(run_ids(self.output) if (self.output / RUNS).exists() else []):
@@ -36,10 +36,10 @@ class WeightsFinder:
             if taken and record.run["recipe"] == self.recipe:
                 return self.output / str(taken)
             if _has_encoder(record):
-                latest = latest or self.output / RUNS / run_id / RESULTS_FILE
+                latest = latest or run_id
                 if not taken:
                     break
-        return latest and find_in_run(self.output, latest)
+        return find_file(self.output, run=latest) if latest else None
 
 
 def _has_encoder(record: Record) -> bool:

@@ -12,7 +12,7 @@ from csj_ray.graph.node import Node
 from csj_ray.graph.planner import Planned
 from csj_ray.nodes.job import Needs
 from csj_ray.nodes.store import Result, Store
-from csj_ray.reporting.records import FORMAT_VERSION
+from csj_ray.records import FORMAT_VERSION
 from csj_ray.training.journal import LOG_FILE
 
 if TYPE_CHECKING:

@@ -11,10 +11,10 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from csj_ray.errors import UserError
+from csj_ray.models.header import METADATA, parse_header
 from csj_ray.storage import Location, check_format
 
 FORMAT_VERSION = 1
-_ENTRY = "csj_ray"  # of the safetensors metadata
 
 
 class DamagedFile(UserError):
@@ -25,14 +25,14 @@ def write_tensors(file: Location, tensors: Mapping[str, Tensor], about: Mapping[
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     about = {"format_version": FORMAT_VERSION, **about}
     text = json.dumps({**about, "checksum": _checksum(plain, about)})
-    file.write_bytes(safetensors.torch.save(plain, {_ENTRY: text}))
+    file.write_bytes(safetensors.torch.save(plain, {METADATA: text}))
 
 
 def read_tensors(file: Location) -> tuple[dict[str, Tensor], dict[str, Any]]:
     data = file.read_bytes()
     try:
         tensors = safetensors.torch.load(data)
-        about = _description(data)
+        about = parse_header(data).about
         version, checksum = about["format_version"], about.pop("checksum")
     except (SafetensorError, ValueError, KeyError) as error:
         raise DamagedFile(f"{file} is damaged, or was not written by csj-ray ({error}).") from error
@@ -45,14 +45,9 @@ def read_tensors(file: Location) -> tuple[dict[str, Tensor], dict[str, Any]]:
 def read_description(data: bytes) -> dict[str, Any]:
     """From the start of a file, unchecked. Empty if the file is not one of ours."""
     try:
-        return _description(data)
+        return parse_header(data).about
     except (ValueError, KeyError, TypeError):
         return {}
-
-
-def _description(data: bytes) -> dict[str, Any]:
-    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-    return dict(json.loads(header["__metadata__"][_ENTRY]))
 
 
 def raw_bytes(tensor: Tensor) -> memoryview:

@@ -1,7 +1,7 @@
 """The `report` node: the page and the tables of its parents' results."""
 
 from csj_ray.nodes.job import Job, Metrics
-from csj_ray.reporting.records import Record
+from csj_ray.records import Record
 from csj_ray.reporting.report import write_report
 
 

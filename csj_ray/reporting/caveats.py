@@ -4,7 +4,7 @@ import re
 
 from csj_ray.config.validation import Values
 from csj_ray.datasets.account import OFFICIAL, in_words
-from csj_ray.reporting.records import FORMAT_VERSION, Record
+from csj_ray.records import FORMAT_VERSION, Record
 from csj_ray.storage import check_format
 
 LEFT_OUT_FILE = "left_out.json"  # in a node's folder: all of them

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from csj_ray.records import Record
 from csj_ray.reporting.caveats import accounts, incomparable, left_out_videos
 from csj_ray.reporting.folder import LEFT_OUT, PAGE, replace_report
 from csj_ray.reporting.formats import FORMATS, csv_text
@@ -15,7 +16,6 @@ from csj_ray.reporting.page import charts
 from csj_ray.reporting.page.details import DEFAULTS, read_details
 from csj_ray.reporting.page.diagram import lay_out
 from csj_ray.reporting.page.plots import plot_of
-from csj_ray.reporting.records import Record
 from csj_ray.reporting.scores import Scores, Table
 from csj_ray.storage import Location
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from csj_ray.config.overrides import parse_overrides, sweep_points
 from csj_ray.config.validation import Values
+from csj_ray.records import Record
 from csj_ray.reporting.caveats import uses_frame_cache
 from csj_ray.reporting.footing import (
     COUNTS,
@@ -21,7 +22,6 @@ from csj_ray.reporting.footing import (
     scored_on,
 )
 from csj_ray.reporting.page.details import logged_rows
-from csj_ray.reporting.records import Record
 
 SEED, SPLIT = "seed", "data.split"
 _SPLIT_NOTES = {

@@ -4,8 +4,8 @@ import time
 from collections import Counter
 
 from csj_ray.config.validation import Values
+from csj_ray.records import RUN_FILE, RUNS, Record, read_record, run_ids
 from csj_ray.reporting.footing import scored_on
-from csj_ray.reporting.records import RUN_FILE, RUNS, Record, read_record, run_ids
 from csj_ray.storage import Location
 from csj_ray.training.journal import read_progress
 

@@ -22,7 +22,7 @@ from csj_ray.graph.planner import Planner
 from csj_ray.nodes.execution import execute, guarded
 from csj_ray.nodes.resources import Hardware, Wish, this_machine, wish_of
 from csj_ray.nodes.store import Store
-from csj_ray.reporting.records import RESULTS_FILE, RUNS, Record
+from csj_ray.records import RESULTS_FILE, RUNS, Record
 from csj_ray.runtime.progress import Progress, say
 from csj_ray.runtime.session import Session
 from csj_ray.storage import Location, user_cache

@@ -9,7 +9,7 @@ from csj_ray.config.recipe import load_recipe
 from csj_ray.graph.building import build_graph
 from csj_ray.graph.work import Work
 from csj_ray.nodes.store import Store
-from csj_ray.reporting.records import Record
+from csj_ray.records import Record
 from csj_ray.storage import Location
 
 

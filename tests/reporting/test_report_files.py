@@ -169,7 +169,7 @@ def test_a_run_is_chosen_by_its_id(tmp_path, capsys):
         assert main([*command, *choice]) == 0
         assert f"the run {shown} " in (tmp_path / "nodes.md").read_text()
     assert main([*command, "--run", "frist"]) == 2
-    assert "no run 'frist'; did you mean 'first'?" in capsys.readouterr().err
+    assert "no run 'frist'; give an id, or a number from 1 to 2" in capsys.readouterr().err
 
 
 def test_a_report_replaces_all_of_an_earlier_one_and_nothing_else(tmp_path):

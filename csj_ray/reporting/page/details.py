@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 
 from csj_ray.config.validation import Values, WholeConfig, flattened
+from csj_ray.records import Record
+from csj_ray.records.finding import declared_name
 from csj_ray.reporting.page.charts import Chart, charts_of
-from csj_ray.reporting.page.diagram import declared
-from csj_ray.reporting.records import Record
 from csj_ray.storage import Location, check_format
 from csj_ray.training.journal import HISTORY_FILE
 
@@ -68,9 +68,9 @@ def _in_turns(results: dict[str, Values]) -> list[str]:
     """The first of each kind, then the second, and so on, with repeats of a sweep last."""
     repeats, of_kind, turn = Counter[str](), Counter[str](), {}
     for name, entry in results.items():
-        repeats[declared(name)] += 1
+        repeats[declared_name(name)] += 1
         of_kind[entry["kind"]] += 1
-        turn[name] = (repeats[declared(name)], of_kind[entry["kind"]])
+        turn[name] = (repeats[declared_name(name)], of_kind[entry["kind"]])
     return sorted(results, key=turn.__getitem__)
 
 

@@ -1,10 +1,10 @@
 """Lays out the graph from left to right. A node's sweep points and trials share one box."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 
 from csj_ray.config.validation import Values
+from csj_ray.records.finding import declared_name
 
 LETTER, PADDING, GAP, ROW = 7.3, 24, 56, 34  # in pixels; the letters are monospaced
 
@@ -35,9 +35,9 @@ def lay_out(nodes: dict[str, Values]) -> list[Box]:
     """`nodes` are those of run.json, where parents come before their children."""
     boxes: dict[str, Box] = {}
     for name, node in nodes.items():
-        box = boxes.setdefault(declared(name), Box(declared(name), name))
+        box = boxes.setdefault(declared_name(name), Box(declared_name(name), name))
         box.statuses[node["status"]] += 1
-        box.parents |= {boxes[declared(p)]: None for p in node["parents"] if p in nodes}
+        box.parents |= {boxes[declared_name(p)]: None for p in node["parents"] if p in nodes}
     for index, box in enumerate(boxes.values()):
         box.path = (*max((parent.path for parent in box.parents), key=len, default=()), index)
 
@@ -51,8 +51,3 @@ def lay_out(nodes: dict[str, Values]) -> list[Box]:
         box.x, box.y = sum(widths[column] + GAP for column in range(1, depth)), y
         box.width, before = widths[depth], box.path
     return list(boxes.values())
-
-
-def declared(name: str) -> str:
-    """A node's name in the recipe: "probe" of "probe[seed=1]#3"."""
-    return re.split(r"[\[#]", name)[0]

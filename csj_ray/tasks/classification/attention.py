@@ -64,10 +64,14 @@ def draw_attention(encoders: Mapping[str, Encoder], videos: Sequence[Video]) -> 
 
 def show(args: Namespace) -> Image.Image:
     source, *videos = args.inputs
-    files = {args.node or source: find_file(source, args.node, "finetune")}
+    files = {args.node or source: find_file(source, args.node, "finetune", run=args.run)}
     for other in args.beside or []:
         is_node = Location.of(source).is_dir() and not Location.of(other).exists()
-        files[other] = find_file(source, other) if is_node else find_file(other, usual="finetune")
+        files[other] = (
+            find_file(source, other, run=args.run)
+            if is_node
+            else find_file(other, usual="finetune")
+        )
     encoders = {title: load_encoder(file) for title, file in files.items()}
     return draw_attention(encoders, [open_video(video) for video in videos])
 

@@ -58,7 +58,7 @@ def _blank() -> Image.Image:
 def show(args: Namespace) -> Image.Image:
     from csj_ray.evaluation.sources import find_file  # torch is slow to import
 
-    file = find_file(args.inputs[0], args.node, "retrieval", "neighbours.parquet")
+    file = find_file(args.inputs[0], args.node, "retrieval", "neighbours.parquet", args.run)
     table, about = read_table(file, FORMAT_VERSION)
     if "neighbours" not in table.column_names:
         raise UserError(f"{file} holds no neighbours; name a retrieval node or its run's output.")

@@ -1,6 +1,6 @@
 """What segmentation adds: its node, a command, predictions, and a figure."""
 
-from csj_ray.arguments import BESIDE, MOST_ROWS, Figure
+from csj_ray.arguments import BESIDE, MOST_ROWS, NODE, Figure
 from csj_ray.config.data import DataConfig
 from csj_ray.config.schema import Config
 from csj_ray.nodes.kind import ENCODING, Kind, Values
@@ -41,7 +41,7 @@ COMMANDS = {
         "csj_ray.tasks.segmentation.score_command",
     )
 }
-_OPTIONS = {**BESIDE, "video": {"help": "for the segmenters of --beside to segment"}}
+_OPTIONS = {**BESIDE, **NODE, "video": {"help": "for the segmenters of --beside to segment"}}
 _TIMELINE = "csj_ray.tasks.segmentation.show:timeline"
 FIGURES = {"timeline": Figure(_TIMELINE, "LABELS...", range(1, MOST_ROWS + 1), _OPTIONS)}
 PREDICTORS = {"segmenter": "csj_ray.tasks.segmentation.segmenter:predictor"}

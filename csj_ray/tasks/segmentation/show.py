@@ -18,6 +18,8 @@ STEPS = 2000  # at which a prediction is sampled: more than a bar has pixels
 def timeline(args: Namespace) -> Image:
     if bool(args.beside) != bool(args.video):
         raise UserError("A predicted row needs both --beside SOURCE and --video VIDEO.")
+    if (args.node or args.run) and not args.beside:
+        raise UserError("--node and --run choose within the output that --beside names.")
     files = titled([Location.of(name) for name in args.inputs])
     labels = {title: read_frame_labels(file) for title, file in files.items()}
     # Every bar is stretched to one width, so its title says how long it really is.
@@ -26,7 +28,7 @@ def timeline(args: Namespace) -> Image:
         from csj_ray.evaluation.sources import read_weights  # torch is slow to import
         from csj_ray.tasks.segmentation.segmenter import segment_video
 
-        weights = read_weights(source, usual="segmentation")
+        weights = read_weights(source, args.node, "segmentation", args.run)
         segments = segment_video(weights, open_video(args.video).file)
         ends = [segment.end for segment in segments]
         moments = np.linspace(0, ends[-1], STEPS, endpoint=False)

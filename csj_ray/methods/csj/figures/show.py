@@ -28,7 +28,7 @@ def puzzle(args: Namespace) -> Image:
 
 def lccd(args: Namespace) -> Image:
     source, *videos = args.inputs
-    task, clip = _stored_task(find_file(source, args.node))
+    task, clip = _stored_task(find_file(source, args.node, "pretrain", run=args.run))
     files = titled([Location.of(video) for video in videos])
     jigsaws = {
         title: Jigsaw.of(open_video(file), clip, task.config, seed)
