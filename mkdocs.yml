@@ -1,0 +1,44 @@
+site_name: csj-ray
+site_description: Learn video representations without labels, and evaluate them
+site_dir: build/manual
+strict: true
+use_directory_urls: false # so that the pages also open from a disk
+exclude_docs: /generate/
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false # its fonts would come from another host
+  features: [navigation.sections, navigation.footer, content.code.copy]
+  palette:
+    - {media: "(prefers-color-scheme: light)", scheme: default}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate}
+extra:
+  generator: false
+extra_css: [style.css]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}} # as on GitHub
+
+nav:
+  - index.md
+  - Prepare data: [datasets.md, splits.md, video.md]
+  - Train and evaluate: [recipes.md, evaluation.md, segmentation.md, report.md]
+  - Use a model: [encoder.md]
+  - Scale up: [gpu.md, cluster.md, cluster-files.md, scaling.md, object-stores.md]
+  - Methods and results: [method.md, ssfa.md, results.md, performance.md]
+  - Reference:
+      - reference/commands.md
+      - reference/settings.md
+      - reference/recipes.md
+      - reference/api.md
+  - Develop: [extending.md, architecture.md]
