@@ -14,6 +14,7 @@ COMMANDS = {
     "recipes": "list the recipes",
     "status": "show how a run is going",
     "report": "write the report of a run",
+    "toy": "write a small generated dataset to try things on",
     "scan": "check a dataset and index its videos",
     "cache": "decode a dataset once, at training size",
     "show": "draw a figure",
