@@ -82,4 +82,4 @@ def test_the_image_holds_what_the_job_runs():
 
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="needs shellcheck")
 def test_the_scripts_pass_shellcheck():
-    subprocess.run(["shellcheck", *SCRIPTS], check=True)
+    subprocess.run(["shellcheck", *SCRIPTS, *(ROOT / ".ci").iterdir()], check=True)
