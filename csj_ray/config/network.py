@@ -1,6 +1,6 @@
 """What an encoder is: its architecture, and the clips that it takes."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from csj_ray.config.bounds import added, between, count, positive
@@ -23,6 +23,17 @@ class ClipConfig:
     """A fixed width for the resized frames, whatever the video's shape."""
     fps: float | None = positive(30.0)
     """The rate that videos are resampled to; null takes frames as they are stored."""
+    flip: bool | None = added(None)
+    """Whether training and the ten-crop test mirror clips; null does, unless the dataset tells
+    left from right."""
+
+    @property
+    def flips(self) -> bool:
+        return self.flip is not False
+
+    def of_encoder(self) -> dict[str, Any]:
+        """The settings that go with an encoder. Flipping goes with the dataset."""
+        return {name: value for name, value in asdict(self).items() if name != "flip"}
 
     def check(self) -> None:
         if self.size > (side := min(self.short_side, self.stretch_to or self.short_side)):

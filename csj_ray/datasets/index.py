@@ -45,11 +45,18 @@ _SCHEMA = pa.schema(
     | INFO_COLUMNS,
     metadata={"format": str(FORMAT)},
 )
+_FIRST_COLUMNS = (
+    "frames fps width height digest file_bytes pixel_aspect orientation steady stamps starts"
+)
+
+
+def root_key(root: Location) -> str:
+    """Names what the cache knows of a folder, and so must stay as it is."""
+    return hashlib.sha256(repr((str(root), 1, _FIRST_COLUMNS.split())).encode()).hexdigest()[:24]
 
 
 def index_folder(root: Location, cache: Location) -> Location:
-    key = hashlib.sha256(repr((str(root), PROBE_VERSION, list(INFO_COLUMNS))).encode())
-    return cache / "index" / key.hexdigest()[:24]
+    return cache / "index" / root_key(root) / f"probe{PROBE_VERSION}"
 
 
 def update_index(

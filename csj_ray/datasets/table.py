@@ -78,7 +78,22 @@ class VideoTable:
         for batch in self.rows.select(["path", "digest"]).combine_chunks().to_batches(100_000):
             for column in batch.columns:
                 digest.update("\n".join(column.to_pylist()).encode())
+        digest.update(self.variants.encode())
         return digest.hexdigest()
+
+    @property
+    def frames_keys(self) -> pa.Array:
+        return pc.binary_join_element_wise(
+            *self.rows.select(["digest", "variant"]), ""
+        ).combine_chunks()
+
+    @property
+    def variants(self) -> str:
+        """The rows whose frames are not a plain decode's, and how; empty if there are none."""
+        if "variant" not in self.rows.column_names:  # files of features
+            return ""
+        rows = np.flatnonzero(pc.not_equal(self.rows["variant"], ""))
+        return "".join(map("{}{};".format, rows, self.rows["variant"].take(rows).to_pylist()))
 
     def take(self, rows: Sequence[int] | Integers) -> VideoTable:
         return replace(self, rows=self.rows.take(np.asarray(rows, np.int64)))

@@ -37,7 +37,7 @@ class Views:
     """Which clips stand for a video."""
 
     clips: int | None = 10  # evenly spaced; None covers the video with half-overlapping ones
-    crops: int = 1  # or 10: the centre and the corners, each also flipped
+    crops: int = 1  # 5 adds the corners to the centre, and 10 their mirror images
 
     def windows(self, clip: ClipConfig, video: Video) -> Windows:
         return (
@@ -119,10 +119,10 @@ class Encoder(nn.Module):
 
     def _crops(self, frames: Tensor, crops: int) -> Iterator[Tensor]:
         size = self.clip.size
-        corners = crop_corners(frames.shape[1], frames.shape[2], size)[: (crops + 1) // 2]
+        corners = crop_corners(frames.shape[1], frames.shape[2], size)[:crops]
         cut = [frames[:, top : top + size, left : left + size] for top, left in corners]
         yield from cut
-        yield from (crop.flip(2) for crop in cut if crops > 1)
+        yield from (crop.flip(2) for crop in cut if crops == 10)
 
     def _frame_pass(self, frames: Tensor) -> Tensor:
         with self._inferring():

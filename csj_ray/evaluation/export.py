@@ -3,7 +3,7 @@
 import json
 import logging
 import warnings
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -27,7 +27,7 @@ ONNX_FORMAT_VERSION = 1
 def preprocessing(encoder: Encoder) -> dict[str, Any]:
     """Everything between a video file and the first convolution."""
     return {
-        **asdict(encoder.clip),
+        **encoder.clip.of_encoder(),
         "resize": "bilinear, antialiased",
         "crop": "centre",
         "input": "uint8 RGB, (clips, frames, size, size, 3)",

@@ -133,7 +133,7 @@ def _stored_settings(node: Node, file: Location) -> Values:
     weights = Weights.read(file)
     weights.backbone()  # a tensor that does not fit is an error now, not after the launch
     model = {f"model.{name}": value for name, value in asdict(weights.model).items()}
-    stored = model | flattened({"clip": asdict(weights.clip)})
+    stored = model | flattened({"clip": weights.clip.of_encoder()})
     usual, written = asdict(Config().clip), node.variant.values["clip"]
     chosen = {f"clip.{name}" for name in usual if written[name] != usual[name]}
     chosen |= {key for key in (*node.variant.typed, *node.changes) if key.startswith("clip.")}

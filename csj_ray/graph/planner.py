@@ -16,6 +16,7 @@ from csj_ray.config.schema import Config
 from csj_ray.datasets import Dataset, Problem, VideoTable
 from csj_ray.errors import UserError
 from csj_ray.graph import lost_videos as losses
+from csj_ray.graph.flipping import with_flipping_settled
 from csj_ray.graph.footing import after_training, footing, scored_videos
 from csj_ray.graph.keys import digest, key_of
 from csj_ray.graph.node import Node
@@ -97,6 +98,7 @@ class Planner:
     ) -> Planned:
         """`known` holds the node's parents. A trial that `stops` early has a folder of its own."""
         kind, data = node.kind, self._open(node, config)
+        config = with_flipping_settled(config, data)
         videos: Sequence[Videos] = [] if data is None else resolve_name(kind.videos)(data, config)
         weights, weights_key, start = self._starting_weights(node, config, known)
         cached, plugins = node.is_cached(config), _plugins(node, config, data)

@@ -69,7 +69,7 @@ class Weights:
         return Weights(model, clip, kept, head, str(file), record_in(about))
 
     def description(self) -> dict[str, Any]:
-        about = {"model": asdict(self.model), "clip": asdict(self.clip), "head": self.head}
+        about = {"model": asdict(self.model), "clip": self.clip.of_encoder(), "head": self.head}
         return about | ({ENTRY: self.provenance} if self.provenance else {})
 
     def write(self, file: Location, **notes: Any) -> None:
@@ -83,7 +83,9 @@ class Weights:
 
     def fingerprint(self) -> str:
         """A hash of all that decides the features, whichever file it came from."""
-        digest = hashlib.sha256(json.dumps([key_values(self.model), asdict(self.clip)]).encode())
+        digest = hashlib.sha256(
+            json.dumps([key_values(self.model), self.clip.of_encoder()]).encode()
+        )
         for name in sorted(with_prefix(self.tensors, "backbone.")):
             digest.update(raw_bytes(self.tensors[name]))
         return digest.hexdigest()[:32]

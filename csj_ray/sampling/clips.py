@@ -18,14 +18,15 @@ def random_clip(video: Video, clip: ClipConfig, rng: np.random.Generator) -> Fra
     """A random window, with one random crop and flip for all its frames."""
     start = rng.integers(_last_start(video, clip) + 1)
     frames = load_frames(video, frame_spec(clip), start + clip.stride * np.arange(clip.frames))
-    return random_crop(frames, clip.size, rng)
+    return random_crop(frames, clip, rng)
 
 
-def random_crop(frames: Frames, size: int, rng: np.random.Generator) -> Frames:
-    """Flipped half of the time."""
+def random_crop(frames: Frames, clip: ClipConfig, rng: np.random.Generator) -> Frames:
+    """Flipped half of the time, if flipping is on."""
+    size = clip.size
     top, left = (rng.integers(side - size + 1) for side in frames.shape[1:3])
     crop = frames[:, top : top + size, left : left + size]
-    if rng.random() < 0.5:
+    if rng.random() < 0.5 and clip.flips:
         # Whole pixels at a time: NumPy reverses three-byte runs several times more slowly.
         return np.ascontiguousarray(crop.view("V3")[:, :, ::-1]).view(np.uint8)
     return np.ascontiguousarray(crop)

@@ -6,8 +6,8 @@ from csj_ray.video.cache.frame_cache import CacheSummary, FrameCache
 from csj_ray.video.cache.jpeg import CACHE_FORMAT
 from csj_ray.video.cache.parts import DamagedCache
 from csj_ray.video.decoding.probing import PROBE_VERSION, probe
-from csj_ray.video.frames import iter_frames, load_frames, read_frames
-from csj_ray.video.records import BrokenVideo, FrameSpec, Video, VideoInfo
+from csj_ray.video.frames import iter_frames, load_frames, load_sound_frames, read_frames
+from csj_ray.video.records import BrokenVideo, DamagedFrames, FrameSpec, Video, VideoInfo
 from csj_ray.video.resampling import frame_count, frame_size, source_indices
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "BrokenVideo",
     "CacheSummary",
     "DamagedCache",
+    "DamagedFrames",
     "FrameCache",
     "FrameSpec",
     "StorageError",
@@ -26,6 +27,7 @@ __all__ = [
     "frame_size",
     "iter_frames",
     "load_frames",
+    "load_sound_frames",
     "probe",
     "read_frames",
     "source_indices",

@@ -12,7 +12,7 @@ from csj_ray.storage import Location
 from csj_ray.video.cache.parts import DamagedCache, read_cached
 from csj_ray.video.decoding.decoder import decode, open_unchanged
 from csj_ray.video.decoding.probing import probe
-from csj_ray.video.records import Frames, FrameSpec, Integers, Video
+from csj_ray.video.records import DamagedFrames, Frames, FrameSpec, Integers, Mask, Video
 from csj_ray.video.resampling import (
     Indices,
     as_indices,
@@ -43,11 +43,16 @@ def read_frames(path: str | os.PathLike[str] | Location, indices: Indices) -> Fr
         raise NoSuchFrame(
             f"{file} has no frame {wanted.max()}; choose from 0 to {info.frames - 1}."
         )
-    return _gather(video, wanted, (info.height, info.width))
+    return _all_sound(video, wanted, *_gather(video, wanted, (info.height, info.width)))
 
 
 def load_frames(video: Video, spec: FrameSpec, indices: Indices) -> Frames:
     """Resampled frames, uint8 (N, H, W, 3). An index past the end repeats the last frame."""
+    return _all_sound(video, indices, *load_sound_frames(video, spec, indices))
+
+
+def load_sound_frames(video: Video, spec: FrameSpec, indices: Indices) -> tuple[Frames, Mask]:
+    """As `load_frames`, with whether each is sound. A damaged one is black, and no error."""
     info = video.info
     if video.cached and video.cached.spec == spec:
         if not video.cached.places:
@@ -69,12 +74,21 @@ def iter_frames(video: Video, spec: FrameSpec, indices: Indices | None = None) -
     wanted, repeats = np.unique(source_indices(video.info, spec, every), return_counts=True)
     pictures = decode(video, wanted, frame_size(video.info, spec))
     for picture, count in zip(pictures, repeats, strict=True):
+        if picture is None:
+            raise DamagedFrames(video.file)
         for _ in range(count):
             yield picture.copy()
 
 
-def _gather(video: Video, stored: Integers, size: tuple[int, int]) -> Frames:
+def _all_sound(video: Video, indices: Indices, frames: Frames, is_sound: Mask) -> Frames:
+    if not is_sound.all():
+        raise DamagedFrames(video.file, f"frame {indices[int(is_sound.argmin())]} is damaged")
+    return frames
+
+
+def _gather(video: Video, stored: Integers, size: tuple[int, int]) -> tuple[Frames, Mask]:
     frames = np.empty((len(stored), *size, 3), np.uint8)
+    is_sound = np.ones(len(stored), bool)
     places: dict[int, list[int]] = {}
     for place, number in enumerate(stored.tolist()):
         places.setdefault(number, []).append(place)
@@ -83,8 +97,8 @@ def _gather(video: Video, stored: Integers, size: tuple[int, int]) -> Frames:
         wanted, decode(video, np.array(wanted, np.int64), size), strict=True
     ):
         for place in places[number]:
-            frames[place] = picture
-    return frames
+            frames[place], is_sound[place] = (0, False) if picture is None else (picture, True)
+    return frames, is_sound
 
 
 @lru_cache(maxsize=4096)

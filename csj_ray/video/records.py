@@ -12,6 +12,7 @@ from csj_ray.storage import Location
 
 Frames = NDArray[np.uint8]
 Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 MAX_OUTPUT_SIDE = 2048
 MAX_OUTPUT_FPS = 1000
@@ -31,6 +32,16 @@ class BrokenVideo(UserError):
         return f"Cannot use the video {self.args[0]} ({self.reason}); replace or remove it."
 
 
+class DamagedFrames(BrokenVideo):
+    """Some of the wanted frames are lost to damage. The video's other frames can be read."""
+
+    def __init__(self, file: Location | str, reason: str = "damaged frames") -> None:
+        super().__init__(file, reason)
+
+    def __str__(self) -> str:
+        return f"Cannot read all that is wanted of {self.args[0]} ({self.reason}); replace it."
+
+
 @dataclass(frozen=True, slots=True)
 class VideoInfo:
     """What `probe` finds. The defaults describe a plain video that is decoded from its start."""
@@ -46,6 +57,16 @@ class VideoInfo:
     steady: bool = True  # whether frames come at about the mean rate throughout
     stamps: bytes = b""  # packed: the timestamp of each frame's packet, if they are usable
     starts: bytes = b""  # packed: the frames where decoding can start; empty if seeking is inexact
+    stream: int = 0  # its place among the file's video streams
+    peak_nits: float = 0.0  # the brightest light of an HDR video
+    damaged: bytes = b""  # packed: the frames that are known to be lost
+    pattern: str = ""  # in a folder of frames, their names as a %-format of their stamps
+    variant: str = ""  # tells these frames from those of a plain decode of the first stream
+
+    @property
+    def frames_key(self) -> str:
+        """Names the frames that are read, where `digest` names the bytes."""
+        return self.digest + self.variant
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,7 @@ OTHER_VALUES = {
     "data.find_copies": False,
     "weights": "random",
     "clip.size": 96,
+    "clip.flip": False,
     "clip.stretch_to": 171,
     "model.depth": 34,
     "model.last_width": 256,

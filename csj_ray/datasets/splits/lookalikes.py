@@ -44,9 +44,10 @@ Floats = NDArray[np.float32]
 
 def lookalikes(videos: VideoTable, cache: Location, mapper: Mapper) -> Integers:
     """For each video, a number that only its copies share."""
-    folder = cache / f"looks-{VERSION}" / index.index_folder(videos.root, cache).name
-    digests = videos.rows["digest"].combine_chunks()
-    kept = folder / "matches" / hashlib.sha256(videos.digest_starts.tobytes()).hexdigest()[:24]
+    folder = cache / f"looks-{VERSION}" / index.root_key(videos.root)
+    digests = videos.frames_keys
+    name = videos.digest_starts.tobytes() + videos.variants.encode()
+    kept = folder / "matches" / hashlib.sha256(name).hexdigest()[:24]
     if len(found := index.load_parts(kept, _MATCHES)[1]) == len(videos):
         return np.asarray(found["first"])
     looks = _stored_looks(videos, folder, mapper)
@@ -131,7 +132,7 @@ def _squared_distances(ours: Floats, theirs: Floats) -> Floats:
 
 def _stored_looks(videos: VideoTable, folder: Location, mapper: Mapper) -> pa.Table:
     parts, looks = index.load_parts(folder, _LOOKS)
-    digests = videos.rows["digest"]
+    digests = videos.frames_keys
     is_first = positions(digests, digests) == np.arange(len(videos))
     lacking = np.flatnonzero(is_first & (positions(digests, looks["digest"]) < 0))
     if len(lacking):
@@ -151,8 +152,8 @@ def _look_at_all(videos: list[Video]) -> pa.Table:
     rows: list[dict[str, str | bytes | None]] = []
     for video in videos:
         try:
-            rows.append({"digest": video.info.digest, "look": look(video)})
+            rows.append({"digest": video.info.frames_key, "look": look(video)})
         except BrokenVideo as error:
             if error.reason not in PASSING:
-                rows.append({"digest": video.info.digest, "look": None})
+                rows.append({"digest": video.info.frames_key, "look": None})
     return pa.Table.from_pylist(rows, _LOOKS)

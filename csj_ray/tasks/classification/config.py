@@ -21,7 +21,8 @@ class ClassifyConfig(Schedule):
     micro_batch: int = count(64)
     lr: float = positive(1e-3)
     crops: Literal[1, 10] = 10
-    """The crops at test time: the centre alone, or the centre and corners with their flips."""
+    """The crops at test time: the centre alone, or the centre and corners, with their mirror
+    images unless `clip.flip` is off."""
     jitter: JitterConfig = field(
         default_factory=lambda: JitterConfig(probability=0.3, per_frame=False)
     )

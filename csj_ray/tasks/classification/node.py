@@ -116,11 +116,12 @@ def _test(
     videos: VideoSet,
     settings: ClassifyConfig,
 ) -> Metrics:
-    found = _predict(encoder, [head], videos, settings.crops, worker, "testing")
+    crops = settings.crops if job.config.clip.flips else min(settings.crops, 5)
+    found = _predict(encoder, [head], videos, crops, worker, "testing")
     if found is None:
         return {}
     classes, probabilities = list(job.data.classes), found.values[:, 0]
-    about = {"kind": "classifier", "classes": classes, "crops": settings.crops}
+    about = {"kind": "classifier", "classes": classes, "crops": crops}
     Weights.of(encoder.backbone, encoder.clip, head, **about).write(job.folder / ENCODER_FILE)
     (job.folder / "classes.json").write_json(class_details(probabilities, found.labels, classes))
     predictions = {

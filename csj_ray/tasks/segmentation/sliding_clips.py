@@ -92,7 +92,7 @@ def stretch_sample(
     windows = timeline.windows[chosen]
     indices, places = np.unique(windows, return_inverse=True)
     return {
-        "frames": random_crop(load_frames(draw.video, frame_spec(clip), indices), clip.size, rng),
+        "frames": random_crop(load_frames(draw.video, frame_spec(clip), indices), clip, rng),
         "jitter": draw_jitter(settings.tuning.jitter, len(indices), rng),
         "windows": places.reshape(windows.shape),
         "labels": truths[draw.video.file].numbers_at(middles[chosen], classes),

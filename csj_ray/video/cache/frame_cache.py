@@ -15,8 +15,7 @@ from csj_ray.video.cache import parts
 from csj_ray.video.cache.jpeg import BYTES_PER_PIXEL, CACHE_FORMAT
 from csj_ray.video.cache.parts import Part, encode_part, split
 from csj_ray.video.cache.shards import Index, load_index, read_contents, shard_for, write_shard
-from csj_ray.video.decoding.decoder import open_unchanged
-from csj_ray.video.decoding.probing import PROBE_VERSION, digest
+from csj_ray.video.decoding.decoder import current_digest
 from csj_ray.video.records import CHANGED, PASSING, BrokenVideo, CachedFrames, FrameSpec, Video
 from csj_ray.video.resampling import frame_size
 
@@ -42,7 +41,8 @@ class FrameCache:
         self.spec = spec
         size = f"{spec.short_side}x{spec.stretch_to}" if spec.stretch_to else spec.short_side
         rate = "stored" if spec.fps is None else f"{float(spec.fps)}fps"
-        self.folder = folder / f"{size}-{rate}-{CACHE_FORMAT}-probe{PROBE_VERSION}"
+        # The name outlasts changes to probing: a video that is read otherwise has other keys.
+        self.folder = folder / f"{size}-{rate}-{CACHE_FORMAT}-probe1"
         self._epoch = uuid.uuid4().hex
 
     def attach(self, video: Video, required: bool = False) -> Video:
@@ -138,7 +138,7 @@ def _build_shard(folder: Location, spec: FrameSpec, group: list[Part]) -> dict[b
     encoded, broken, changed = {}, dict[bytes, str](), dict[bytes, str]()
     for part in group:
         try:
-            if digest(open_unchanged(part.video)) != part.video.info.digest:
+            if current_digest(part.video) != part.video.info.digest:
                 raise BrokenVideo(part.video.file, CHANGED)
             encoded[part.key] = encode_part(part, spec)
         except BrokenVideo as error:

@@ -22,10 +22,13 @@ _LADDER = [("4:2:0", step, step // 2) for step in (14, 12, 10, 8)] + [
 _RETRY_FRAMES = 8  # how often a coarser rung is tried again
 
 
-def compress(pictures: Iterable[Frames]) -> Iterator[bytes]:
+def compress(pictures: Iterable[Frames | None]) -> Iterator[bytes]:
     """Neighbouring frames are alike, so each search starts where the last one ended."""
     rung = 0
     for count, picture in enumerate(pictures, 1):
+        if picture is None:
+            yield b""
+            continue
         if count % _RETRY_FRAMES == 0:
             rung = max(0, rung - 2)
         image = Image.fromarray(picture)

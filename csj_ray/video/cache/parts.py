@@ -1,6 +1,7 @@
 """A part is a run of one video's frames as the cache stores it: a table, then the pictures.
 
 Most videos are one part. Long ones are several, which bounds a shard and its builder's memory.
+A frame that the video has lost to damage has an empty picture.
 """
 
 import hashlib
@@ -17,7 +18,7 @@ from csj_ray.video.cache import jpeg
 from csj_ray.video.cache.fetching import fetched, kept_start, open_part
 from csj_ray.video.cache.shard_copies import discard_copy
 from csj_ray.video.decoding.decoder import decode
-from csj_ray.video.records import CachedPart, Frames, FrameSpec, Integers, Video, VideoInfo
+from csj_ray.video.records import CachedPart, Frames, FrameSpec, Integers, Mask, Video, VideoInfo
 from csj_ray.video.resampling import frame_count, frame_size, source_indices
 
 SHARD_PIXELS = 400_000_000  # about 120 MB
@@ -46,7 +47,7 @@ class Part:
 
     @property
     def key(self) -> bytes:
-        name = f"{self.video.info.digest}:{self.start}:{self.stop}"
+        name = f"{self.video.info.frames_key}:{self.start}:{self.stop}"
         return hashlib.blake2b(name.encode(), digest_size=16).digest()
 
 
@@ -69,9 +70,10 @@ def encode_part(part: Part, spec: FrameSpec) -> bytes:
 
 def read_cached(
     info: VideoInfo, spec: FrameSpec, places: tuple[CachedPart, ...], wanted: Integers
-) -> Frames:
-    """Resampled frames, uint8 (N, H, W, 3)."""
+) -> tuple[Frames, Mask]:
+    """Resampled frames, uint8 (N, H, W, 3), and whether each is sound. The others are black."""
     frames = np.empty((len(wanted), *frame_size(info, spec), 3), np.uint8)
+    is_sound = np.ones(len(wanted), bool)
     length, numbers = _part_length(info, spec), wanted.tolist()
     by_part: dict[int, list[int]] = {}
     for slot in sorted(range(len(numbers)), key=numbers.__getitem__):
@@ -84,8 +86,11 @@ def read_cached(
         if not pictures:
             raise DamagedCache.at(part.shard)
         for slot, picture in zip(slots, pictures, strict=True):
-            jpeg.decompress(picture, frames[slot])
-    return frames
+            if picture:
+                jpeg.decompress(picture, frames[slot])
+            else:
+                frames[slot], is_sound[slot] = 0, False
+    return frames, is_sound
 
 
 def _sound_pictures(
@@ -106,7 +111,7 @@ def _sound_pictures(
     except FileNotFoundError:
         return []
     is_sound = len(found) == len(numbers) and all(
-        picture and _seal(picture, info, number) == seal
+        _seal(picture, info, number) == seal
         for number, (picture, seal) in zip(numbers, found, strict=True)
     )
     return [picture for picture, _ in found] if is_sound else []

@@ -24,8 +24,11 @@ from csj_ray.video.records import (
 )
 
 
-def decode(video: Video, wanted: Integers, size: tuple[int, int]) -> Iterator[Frames]:
-    """The `wanted` stored frames, which strictly ascend, each (height, width, 3) as in `size`."""
+def decode(video: Video, wanted: Integers, size: tuple[int, int]) -> Iterator[Frames | None]:
+    """The `wanted` stored frames, which strictly ascend, each (height, width, 3) as in `size`.
+
+    None stands for a frame that is lost to damage.
+    """
     for frame in _frames(video, wanted):
         try:
             yield upright_rgb(frame, size, video.info.orientation)
@@ -49,6 +52,10 @@ def open_unchanged(video: Video) -> BlockReader:
     if not is_same:
         raise BrokenVideo(file, CHANGED)
     return source
+
+
+def current_digest(video: Video) -> str:
+    return digest(open_unchanged(video))
 
 
 @lru_cache(maxsize=4096)

@@ -13,7 +13,7 @@ from csj_ray.video.decoding.timeline import check_length, from_decoding, from_pa
 from csj_ray.video.records import TRANSPOSE, BrokenVideo, VideoInfo, pack
 from csj_ray.video.resampling import frame_times
 
-PROBE_VERSION = 1  # rises whenever `probe` could answer differently for the same bytes
+PROBE_VERSION = 2  # rises whenever `probe` could answer differently for the same bytes
 
 MAX_HOURS = 48
 MAX_ASPECT = 32  # the long side over the short one

@@ -83,13 +83,13 @@ def _frames_of_videos(data: DataConfig, cache: Location, mapper: Mapper) -> Imag
     if dataset.scored_split:
         tables["test"] = dataset.scored_videos()
     for split, table in tables.items():
-        rows = table.rows.select(["path", "label", "group", "digest"]).to_pylist()
+        rows = table.rows.select(["path", "label", "group"]).to_pylist()
         groups = [f"{split}{row['group']}" for row in rows]
         if dataset.origin != OFFICIAL:  # by names that last, and with copies together
             firsts = np.unique(table.sources, return_index=True)[1]
             groups = table.rows["source"].take(firsts[table.sources]).to_pylist()
         for row, group, video in zip(rows, groups, table.videos(range(len(table))), strict=True):
-            frames = VideoFrames(video)
-            entries.append(Entry(row["path"], split, row["label"], group, frames, row["digest"]))
+            frames, key = VideoFrames(video), video.info.frames_key
+            entries.append(Entry(row["path"], split, row["label"], group, frames, key))
     left_out = [problem for table in tables.values() for problem in table.left_out]
     return ImageSet(dataset.classes, entries, left_out, dataset.account)
