@@ -31,6 +31,7 @@ markdown_extensions:
 
 nav:
   - index.md
+  - How to: [how-to/sweep.md, how-to/reproduce.md]
   - Prepare data: [datasets.md, splits.md, video.md]
   - Train and evaluate: [recipes.md, evaluation.md, segmentation.md, report.md]
   - Use a model: [encoder.md]
@@ -41,4 +42,5 @@ nav:
       - reference/settings.md
       - reference/recipes.md
       - reference/api.md
+      - glossary.md
   - Develop: [extending.md, architecture.md]

@@ -62,7 +62,7 @@ def unknown_setting(key: str) -> UserError:
     if not get_close_matches(key, known, n=1, cutoff=0.85) and moved:
         return UserError(f"There is no setting '{key}'; did you mean '{moved[0]}'?")
     if not get_close_matches(key, known, n=1):
-        return UserError(f"There is no setting '{key}'; docs/recipes.md lists them.")
+        return UserError(f"There is no setting '{key}'; docs/reference/settings.md lists them.")
     return UserError(f"There is no setting '{key}'; {suggestion(key, known)}")
 
 
