@@ -17,7 +17,8 @@ def add_source(parser: argparse.ArgumentParser, usual: str = "encoder, or pretra
     parser.add_argument(
         "source",
         metavar="SOURCE",
-        help="a run's output, a node's folder, an encoder, a checkpoint, or a DPC or MemDPC file",
+        help="a run's output, a node's folder, an encoder, a checkpoint, a DPC or MemDPC file, "
+        "or a published model (hf:OWNER/MODEL, or its folder)",
     )
     parser.add_argument("--node", metavar="NAME", help=f"of a run's output (default: {usual})")
     parser.add_argument("--run", **NODE["run"])

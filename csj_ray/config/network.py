@@ -58,7 +58,7 @@ class ModelConfig:
     frame_stages: Literal[0, 1, 2] = 2
     """The number of stages that see one frame at a time: 2 is R2D3D, and 0 is R3D."""
     name: str = added("r2d3d")
-    """The backbone, or your own as `module:NAME`."""
+    """The backbone, or your own as `module:NAME`. Published weights bring their own."""
     options: dict[str, Any] = added(field(default_factory=dict))
     """Any further settings of that backbone."""
 

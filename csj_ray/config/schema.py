@@ -28,7 +28,8 @@ class Config:
     validation_share: float = between(0.2, 0.01, 0.9)
     """The share of the training split that is held out for validation, by group."""
     weights: str | None = None
-    """The weights to start from, or `random`; null takes a parent's, or else random ones."""
+    """The weights to start from: a file, a run, a published model as `hf:OWNER/MODEL`, or `random`;
+    null takes a parent's, or else random ones."""
     clip: ClipConfig = field(default_factory=ClipConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
     method: str = "csj"

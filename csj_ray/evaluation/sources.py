@@ -1,14 +1,16 @@
-"""Finds what a user means by an encoder: a run's output, a node's folder, or a file."""
+"""Finds what a user means by an encoder: a run's output, a node's folder, a file, or a
+published model."""
 
 import os
 
 from csj_ray.errors import UserError
 from csj_ray.models import ENCODER_FILE
 from csj_ray.models.header import read_header
+from csj_ray.models.published import is_published
 from csj_ray.models.weights import Weights
 from csj_ray.records import RESULTS_FILE
 from csj_ray.records.finding import ENCODER, Wanted, find_in_output, split_run
-from csj_ray.storage import Location
+from csj_ray.storage import Location, user_cache
 
 PathOrUri = str | os.PathLike[str] | Location
 
@@ -26,6 +28,10 @@ def find_file(
     In an output that is the chosen `node`, the `usual` one, or the only one with such a file, of
     the chosen `run` or else of the latest that has any.
     """
+    if name == ENCODER_FILE and is_published(source):
+        from csj_ray.models.published.conversion import encoder_file
+
+        source = encoder_file(str(source), user_cache())
     place, run_id = split_run(Location.of(source), run)
     if not place.exists():
         raise UserError(f"{place} does not exist; name a run's output, a node's folder or a file.")

@@ -10,6 +10,7 @@ from csj_ray.graph.declared import check_tables, in_order, parents_of
 from csj_ray.graph.keys import key_before_data
 from csj_ray.graph.node import Node, make_node
 from csj_ray.graph.own_weights import WeightsFinder
+from csj_ray.storage import Location, user_cache
 
 MOST_NODES = 50_000
 
@@ -22,7 +23,9 @@ def build_graph(recipe: Recipe) -> list[Node]:
         raise UserError(f"The sweep has {size:,} nodes, and the limit is {MOST_NODES:,}.")
     check_tables(recipe.run)
     merged: dict[str, Node] = {}
-    finder = WeightsFinder(recipe.name, recipe.output)
+    finder = WeightsFinder(
+        recipe.name, recipe.output, Location.of(recipe.run.cache_dir or user_cache())
+    )
     for variant in recipe.variants:
         made: dict[str, Node] = {}
         for name in order:

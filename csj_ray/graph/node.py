@@ -11,6 +11,7 @@ from csj_ray.config.recipe import Variant
 from csj_ray.config.schema import Config
 from csj_ray.config.validation import Values, flattened, with_epochs_in_force
 from csj_ray.errors import UserError
+from csj_ray.graph.own_weights import Found
 from csj_ray.nodes.kind import Kind, find_kind
 from csj_ray.storage import Location
 
@@ -76,7 +77,7 @@ def make_node(
     variant: Variant,
     parents: list[Node],
     merged: dict[str, Node],
-    find_weights: Callable[[str], Location],
+    find_weights: Callable[[str], Found],
 ) -> Node:
     """`parents` are as declared, with their own changes; the node keeps those they merged into."""
     spec = variant.run.nodes[name]
@@ -126,27 +127,23 @@ def _takes_file(node: Node) -> bool:
     return is_for_it and file not in (None, "random")
 
 
-def _stored_settings(node: Node, file: Location) -> Values:
+def _stored_settings(node: Node, weights: Found) -> Values:
     """A file of weights decides the model, and the clip settings that nobody has chosen."""
-    from csj_ray.models.weights import Weights  # torch is slow to import
-
-    weights = Weights.read(file)
-    weights.backbone()  # a tensor that does not fit is an error now, not after the launch
     model = {f"model.{name}": value for name, value in asdict(weights.model).items()}
     stored = model | flattened({"clip": weights.clip.of_encoder()})
     usual, written = asdict(Config().clip), node.variant.values["clip"]
     chosen = {f"clip.{name}" for name in usual if written[name] != usual[name]}
     chosen |= {key for key in (*node.variant.typed, *node.changes) if key.startswith("clip.")}
     return {key: value for key, value in stored.items() if key not in chosen} | {
-        "weights": str(file)
+        "weights": weights.name
     }
 
 
-def _check_model(model: ModelConfig) -> None:
-    if model.name != ModelConfig.name or model.options:
-        from csj_ray.models.backbone import make_backbone  # torch is slow to import
+def _check_model(config: Config) -> None:
+    if (model := config.model).name != ModelConfig.name or model.options:
+        from csj_ray.models.backbone import backbone_class  # torch is slow to import
 
-        make_backbone(model)
+        backbone_class(model.name).check_settings(model, config.clip)
 
 
 def _check(node: Node) -> None:
@@ -155,7 +152,7 @@ def _check(node: Node) -> None:
             f"`model` differs from that of '{node.weights_from.name}', whose weights it takes."
         )
     if "model" in node.kind.settings(node.config):
-        _check_model(node.config.model)
+        _check_model(node.config)
         if (giver := node.weights_from) and "model" not in giver.kind.shared:
             raise UserError(
                 f"`model` does not describe the network of '{giver.name}'; run that first, and "

@@ -23,6 +23,7 @@ from csj_ray.graph.node import Node
 from csj_ray.graph.uses import Uses
 from csj_ray.models import ENCODER_FILE
 from csj_ray.models.provenance import Provenance, record_in
+from csj_ray.models.published import is_published
 from csj_ray.nodes.job import Job, Needs
 from csj_ray.nodes.kind import Kind, Videos, find_kind
 from csj_ray.nodes.resources import Hardware, device_and_precision, needs_of
@@ -184,7 +185,7 @@ class Planner:
             giver = known[node.weights_from]
             return giver.job.folder / ENCODER_FILE, giver.key, giver.provenance
         if name := node.weights_file(config):
-            file, provenance = self._pinned(name)
+            file, provenance = self._pinned(name, self.cache_dir)
             return file, file.sha256, provenance
         network = node.network_from
         return None, None, known[network].provenance if network else Provenance()
@@ -277,10 +278,12 @@ def _first_config(node: Node) -> Config:
     return node.settings(found) if found else node.config
 
 
-def _pinned(name: str) -> tuple[Pinned, Provenance]:
-    from csj_ray.models.tensor_file import read_description  # torch is slow to import
+def _pinned(name: str, cache_dir: Location) -> tuple[Pinned, Provenance]:
+    from csj_ray.models.published.conversion import encoder_file  # torch is slow to import
+    from csj_ray.models.tensor_file import read_description
 
-    file = Location.of(name)
+    # The driver downloads a published model, and every machine reads it from the shared cache.
+    file = encoder_file(name, cache_dir) if is_published(name) else Location.of(name)
     data = file.read_bytes()
     sha256 = hashlib.sha256(data).hexdigest()
     start = Provenance.read(record_in(read_description(data)), file)

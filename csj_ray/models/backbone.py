@@ -1,15 +1,20 @@
 """What every backbone is, and how one is found by its name."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 
-from csj_ray.config.network import ModelConfig
+from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.errors import UserError, suggestion
+from csj_ray.models.tensor_file import load_strictly
 from csj_ray.plugins import imported
 
 BACKBONES = {
     "r2d3d": "csj_ray.models.r2d3d:R2D3D",
     "frames": "csj_ray.models.image_networks:FrameAverage",
+    "image": "csj_ray.models.published.backbones:ImageModel",
+    "video": "csj_ray.models.published.backbones:VideoModel",
 }
 
 
@@ -17,8 +22,9 @@ class Backbone(nn.Module):
     """It is built from the `model` settings alone, which its weights record."""
 
     features: int  # C
-    mean = (0.485, 0.456, 0.406)  # of R, G and B from 0 to 1, by which clips are normalised for it
-    std = (0.229, 0.224, 0.225)
+    # Of R, G and B from 0 to 1, by which clips are normalised for it.
+    mean: tuple[float, ...] = (0.485, 0.456, 0.406)
+    std: tuple[float, ...] = (0.229, 0.224, 0.225)
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -44,6 +50,25 @@ class Backbone(nn.Module):
     def feature_maps(self, clips: Tensor) -> list[Tensor]:
         """The (N, C, t, h, w) output of each stage, if it has any. Only figures need them."""
         return []
+
+    @classmethod
+    def check_settings(cls, config: ModelConfig, clip: ClipConfig) -> None:
+        """Refuses settings that it cannot work with, before a run starts."""
+        make_backbone(config)
+
+    def stored(self) -> dict[str, Tensor]:
+        """Its tensors, as a file holds them."""
+        return self.state_dict()
+
+    @classmethod
+    def restored(
+        cls, config: ModelConfig, tensors: Mapping[str, Tensor], source: str
+    ) -> "Backbone":
+        """The inverse of `stored`. `source` names the file, for messages."""
+        backbone = make_backbone(config)
+        named = {f"backbone.{name}": tensor for name, tensor in tensors.items()}
+        load_strictly(backbone, named, source, "backbone.")
+        return backbone
 
 
 def backbone_class(name: str) -> type[Backbone]:

@@ -8,7 +8,7 @@ from typing import Any
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
-from torch import Tensor
+from torch import Tensor, nn
 
 from csj_ray.errors import UserError
 from csj_ray.models.header import METADATA, parse_header
@@ -40,6 +40,22 @@ def read_tensors(file: Location) -> tuple[dict[str, Tensor], dict[str, Any]]:
     if checksum != _checksum(tensors, about):
         raise DamagedFile(f"{file} is damaged: its checksum does not match.")
     return tensors, about
+
+
+def load_strictly(
+    module: nn.Module, tensors: Mapping[str, Tensor], source: str, prefix: str = ""
+) -> None:
+    wanted = module.state_dict(prefix=prefix)
+    faults = [f"'{name}' is missing" for name in wanted if name not in tensors]
+    for name, tensor in tensors.items():
+        if name not in wanted:
+            faults.append(f"'{name}' is not part of the network")
+        elif tensor.shape != wanted[name].shape:
+            faults.append(f"'{name}' is {list(tensor.shape)}, not {list(wanted[name].shape)}")
+    if faults:
+        more = f", and {len(faults) - 3} more" if len(faults) > 3 else ""
+        raise UserError(f"Cannot load {source}: {', '.join(faults[:3])}{more}.")
+    module.load_state_dict({name.removeprefix(prefix): value for name, value in tensors.items()})
 
 
 def read_description(data: bytes) -> dict[str, Any]:

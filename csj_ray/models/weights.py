@@ -15,10 +15,10 @@ from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.config.section import key_values
 from csj_ray.errors import UserError
 from csj_ray.models import ENCODER_FILE
-from csj_ray.models.backbone import Backbone, make_backbone
+from csj_ray.models.backbone import Backbone, backbone_class
 from csj_ray.models.dpc import read_dpc
 from csj_ray.models.provenance import ENTRY, record_in
-from csj_ray.models.tensor_file import raw_bytes, read_tensors, write_tensors
+from csj_ray.models.tensor_file import load_strictly, raw_bytes, read_tensors, write_tensors
 from csj_ray.storage import Location
 
 
@@ -35,7 +35,7 @@ class Weights:
     def of(
         backbone: Backbone, clip: ClipConfig, head: nn.Module | None = None, **about: Any
     ) -> Weights:
-        tensors = backbone.state_dict(prefix="backbone.")
+        tensors = {f"backbone.{name}": tensor for name, tensor in backbone.stored().items()}
         if head is not None:
             tensors |= head.state_dict(prefix="head.")
         return Weights(backbone.config, clip, tensors, about)
@@ -91,9 +91,9 @@ class Weights:
         return digest.hexdigest()[:32]
 
     def backbone(self) -> Backbone:
-        backbone = make_backbone(self.model)
-        self.load_into(backbone, "backbone.")
-        return backbone
+        own = with_prefix(self.tensors, "backbone.")
+        tensors = {name.removeprefix("backbone."): tensor for name, tensor in own.items()}
+        return backbone_class(self.model.name).restored(self.model, tensors, self.source)
 
     def linear_head(self, backbone: Backbone) -> nn.Linear:
         head = nn.Linear(backbone.features, len(self.head["classes"]))
@@ -119,19 +119,3 @@ def _of_image_network(tensors: dict[str, Tensor], about: dict[str, Any], file: L
 
 def with_prefix(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
     return {name: tensor for name, tensor in tensors.items() if name.startswith(prefix)}
-
-
-def load_strictly(
-    module: nn.Module, tensors: Mapping[str, Tensor], source: str, prefix: str = ""
-) -> None:
-    wanted = module.state_dict(prefix=prefix)
-    faults = [f"'{name}' is missing" for name in wanted if name not in tensors]
-    for name, tensor in tensors.items():
-        if name not in wanted:
-            faults.append(f"'{name}' is not part of the network")
-        elif tensor.shape != wanted[name].shape:
-            faults.append(f"'{name}' is {list(tensor.shape)}, not {list(wanted[name].shape)}")
-    if faults:
-        more = f", and {len(faults) - 3} more" if len(faults) > 3 else ""
-        raise UserError(f"Cannot load {source}: {', '.join(faults[:3])}{more}.")
-    module.load_state_dict({name.removeprefix(prefix): value for name, value in tensors.items()})

@@ -19,6 +19,7 @@ from csj_ray.graph import own_weights
 from csj_ray.graph.engine import Engine
 from csj_ray.graph.node import Node
 from csj_ray.graph.planner import Planner
+from csj_ray.models.published import is_published
 from csj_ray.nodes.execution import execute, guarded
 from csj_ray.nodes.resources import Hardware, Wish, this_machine, wish_of
 from csj_ray.nodes.store import Store
@@ -96,6 +97,7 @@ def run_recipe(recipe: Recipe, nodes: list[Node], session: Session) -> Record:
 def inputs_of(nodes: list[Node]) -> set[str]:
     datasets = (node.kind.data(node.config) for node in nodes)
     files = {file for node in nodes if (file := node.weights_file(node.config))}
+    files = {file for file in files if not is_published(file)}  # only the driver reads those
     return files | {data.root for data in datasets if data and data.root}
 
 

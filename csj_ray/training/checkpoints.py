@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from csj_ray.errors import UserError
-from csj_ray.models.tensor_file import DamagedFile, read_tensors, write_tensors
-from csj_ray.models.weights import load_strictly, with_prefix
+from csj_ray.models.tensor_file import DamagedFile, load_strictly, read_tensors, write_tensors
+from csj_ray.models.weights import with_prefix
 from csj_ray.storage import PARTIAL, Location
 from csj_ray.training.step import Stepper
 

@@ -14,6 +14,12 @@ from csj_ray.models.r2d3d import R2D3D
 from csj_ray.models.weights import Weights
 from csj_ray.storage import Location
 from tests.manual import my_lab  # noqa: F401
+from tests.published import MEAN, STD, TINY
+
+
+def published(family):
+    return {"config": {"model_type": family, **TINY[family][1]}, "mean": MEAN, "std": STD}
+
 
 CLIP = ClipConfig(frames=4, stride=2, size=32, short_side=36)
 MODELS = {
@@ -23,6 +29,8 @@ MODELS = {
     "grey frames": ModelConfig(
         name="frames", options={"network": "norb", "channels": 1, "size": 8}
     ),
+    "image": ModelConfig(name="image", options=published("dinov2")),
+    "video": ModelConfig(name="video", options=published("videomae")),
     "own": ModelConfig(width=4, name="my_lab.backbones:Small3d"),
 }
 
@@ -50,7 +58,7 @@ def test_a_clips_feature_is_its_own_however_it_is_asked_for(backbone, device):
 
 def test_every_weight_learns(backbone):
     backbone(torch.randn(2, 4, 32, 32, 3)).square().sum().backward()
-    assert all(weight.grad.any() for weight in backbone.parameters())
+    assert all(weight.grad.any() for weight in backbone.parameters() if weight.requires_grad)
 
 
 def test_its_weights_bring_it_back(backbone, toy, tmp_path):

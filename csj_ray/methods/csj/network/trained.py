@@ -3,8 +3,8 @@
 from csj_ray.errors import UserError
 from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.network.task import CsjTask
-from csj_ray.models.tensor_file import read_tensors
-from csj_ray.models.weights import Weights, load_strictly
+from csj_ray.models.tensor_file import load_strictly, read_tensors
+from csj_ray.models.weights import Weights
 from csj_ray.storage import Location
 from csj_ray.training.checkpoints import Checkpoints
 
