@@ -175,7 +175,7 @@ def test_code_that_a_model_names_is_never_run(tmp_path):
 
 
 def test_without_a_network_or_the_extra_one_sentence_says_what_to_do(offline, monkeypatch):  # noqa: F811
-    with pytest.raises(UserError, match="Cannot download nobody/nothing .* name its folder"):
+    with pytest.raises(UserError, match=r"Cannot download nobody/nothing .* name its folder"):
         load_encoder("hf:nobody/nothing")
     monkeypatch.setattr(library, "find_spec", lambda name: None)
     with pytest.raises(UserError, match=r"install csj-ray with its hub extra"):

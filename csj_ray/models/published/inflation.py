@@ -17,7 +17,7 @@ DEPTHS: dict[str, Literal[18, 34]] = {"resnet18": 18, "resnet34": 34}
 def inflated(
     settings: dict[str, Any], tensors: Mapping[str, Tensor], name: str
 ) -> tuple[R2D3D, ClipConfig]:
-    """A 3D kernel gets the 2D one as its middle frame, so a still clip gives the ResNet's output."""
+    """A 3D kernel gets the 2D one as its middle frame: on a still clip, it is the ResNet."""
     trained_with = settings.get("pretrained_cfg", {})
     if settings["architecture"] not in DEPTHS:
         raise UserError(
