@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.command import csj, write_classifier
 from benchmarks.timing import seconds_of
-from csj_ray.evaluation.embeddings import Origin, write_embeddings
+from csj_ray.evaluation.embeddings import Origin, as_table, write_embeddings
 from csj_ray.models.weights import Weights
 from csj_ray.storage import Location
 from csj_ray.tasks.segmentation.data.frame_labels import Runs, write_ground_truth, write_prediction
@@ -48,7 +48,7 @@ def _search(count: int) -> Words:
     encoder, file = _classifier("R2D3D-18"), Location.of(_new_folder() / "rows.parquet")
     features = np.random.default_rng(0).random((count, 512), np.float32)
     origin = Origin(Weights.read(Location.of(encoder)).fingerprint(), str(encoder), "", 10, "fp32")
-    write_embeddings(file, zip(map(str, range(count)), features, strict=True), origin)
+    write_embeddings(file, [as_table("a.mp4", None, features)], origin)
     return ["search", encoder, file, *_videos(1, "originals/ucf101").iterdir()]
 
 

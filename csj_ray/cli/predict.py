@@ -4,26 +4,30 @@ cannot be read is named, the others are still done, and the exit code is 2."""
 import argparse
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from csj_ray.arguments import up_to
 from csj_ray.cli.columns import print_columns
 from csj_ray.cli.options import add_device, add_source, open_device
+from csj_ray.cli.starting import importing
+from csj_ray.cli.videos import add_videos
 from csj_ray.errors import UserError
 from csj_ray.features import declared
 
 if TYPE_CHECKING:
-    from csj_ray.storage import Location
+    from csj_ray.evaluation.selection import Part
+    from csj_ray.video import Video
 
-Rows = list[dict[str, Any]]
+Row = dict[str, Any]
+Predict = Callable[["Video"], list[Row]]
 _FORMATS = {"probability": ".1%", "start": ".2f", "end": ".2f", "label": ""}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source(parser, "finetune")
-    parser.add_argument("videos", metavar="VIDEO", nargs="+")
+    add_videos(parser)
     parser.add_argument(
         "-k", "--top", metavar="N", type=up_to(100_000), default=5, help="classes (default: 5)"
     )
@@ -32,33 +36,59 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from csj_ray.evaluation.inputs import open_video
-
     key, predict = _predictor(args)
-    answers: Rows = []
-    for video in args.videos:
-        try:
-            rows = predict(open_video(video).file)
-        except (UserError, OSError) as error:
-            print(f"csj: {error}", file=sys.stderr)
-            answers.append({"video": video, "error": str(error)})
-            continue
-        answers.append({"video": video, key: rows})
-        if not args.json:
-            print(video)
-            cells = [[format(value, _FORMATS[name]) for name, value in row.items()] for row in rows]
-            print_columns([["", *row] for row in [list(rows[0]), *cells]])
+
+    from csj_ray.evaluation.selection import Selection
+
+    answers = []
+    for part in Selection(args.videos).parts:
+        for answer in _answers(part, key, predict):
+            answers.append(answer)
+            if "error" in answer:
+                print(f"csj: {answer['error']}", file=sys.stderr)
+            elif not args.json:
+                _print(answer, answer[key])
     if args.json:
         print(json.dumps(answers, indent=1))
     return 2 if any("error" in answer for answer in answers) else 0
 
 
-def _predictor(args: argparse.Namespace) -> tuple[str, Callable[["Location"], Rows]]:
-    """What the weights predict, and the function that does it."""
-    from csj_ray.evaluation.sources import read_weights
+def _answers(part: "Part", key: str, predict: Predict) -> Iterator[Row]:
+    from csj_ray.video import BrokenVideo
 
-    weights = read_weights(args.source, args.node, "finetune", args.run, with_head=True)
+    for problem in part.left_out:
+        error = BrokenVideo(file := part.folder / problem.path, problem.reason)
+        yield {"video": part.as_given(file), "error": str(error)}
+    for video, span in part:
+        answer: Row = {"video": part.as_given(video.file)}
+        if span:
+            answer["start"], answer["end"] = span
+        try:
+            answer[key] = [_in_file(row, span[0]) if span else row for row in predict(video)]
+        except (UserError, OSError) as error:
+            answer["error"] = str(error)
+        yield answer
+
+
+def _in_file(row: Row, start: float) -> Row:
+    """A span's times count from its own start."""
+    return row | {name: row[name] + start for name in ("start", "end") if name in row}
+
+
+def _print(answer: Row, rows: list[Row]) -> None:
+    span = ", from {start:.2f} to {end:.2f} s".format(**answer) if "start" in answer else ""
+    print(answer["video"] + span)
+    cells = [[format(value, _FORMATS[name]) for name, value in row.items()] for row in rows]
+    print_columns([["", *row] for row in [list(rows[0]), *cells]])
+
+
+def _predictor(args: argparse.Namespace) -> tuple[str, Predict]:
+    """What the weights predict, and the function that does it."""
+    with importing():
+        from csj_ray.evaluation.sources import read_weights
+
     device = open_device(args.device)
+    weights = read_weights(args.source, args.node, "finetune", args.run, with_head=True)
     if not (predictor := declared("PREDICTORS").get(weights.head.get("kind", ""))):
         raise UserError(
             f"{weights.source} has no head to predict with; name the encoder of a node that was "

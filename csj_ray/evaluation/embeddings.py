@@ -1,27 +1,39 @@
-"""A Parquet file with a feature for each video of a folder, written and searched in pieces."""
+"""The Parquet file of `csj embed`: a feature for each video, span or window. It needs no torch."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
-from itertools import chain, islice
+from functools import partial
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from csj_ray.datasets import Problem, VideoTable
 from csj_ray.errors import UserError
-from csj_ray.evaluation.encoder import Encoder, Views
-from csj_ray.evaluation.retrieval import nearest
 from csj_ray.evaluation.threads import map_on_threads
-from csj_ray.sampling.views import Unreadable
 from csj_ray.storage import Location
 from csj_ray.tables import read_stamp, rows_of, stamp
 
-FORMAT_VERSION = 1
-ROWS_AT_ONCE = 4096
+FORMAT_VERSION = 2  # 1 has neither `start` and `end` nor `every`
+ROWS_AT_ONCE = 1024  # in a row group
 
-Feature = NDArray[np.float32]  # (C,)
+Features = NDArray[np.float32]  # (N, C)
+Result = TypeVar("Result")
+
+# Floats neither repeat nor compress. A row group's lie in one page, which a search reads as it is.
+_LAYOUT = {
+    "use_dictionary": ["video"],
+    "compression": {"video": "zstd"},
+    "write_statistics": False,
+    "data_page_size": 1 << 30,
+    "data_page_version": "1.0",
+}
+# A data page's header, in Thrift's compact form: two sizes, the count of values, and PLAIN.
+_NUMBER = rb"[\x80-\xff]*[\0-\x7f]"
+_PLAIN_PAGE = re.compile(rb"\x15\0\x15%b\x15%b\x2c\x15(%b)\x15\0" % (3 * (_NUMBER,)))
 
 
 @dataclass(frozen=True)
@@ -30,66 +42,95 @@ class Origin:
 
     encoder: str  # the weights' fingerprint
     encoder_file: str
-    root: str  # the folder that the videos' names start from
-    clips: int  # averaged for each video
+    root: str  # the folder that the videos' names start from; empty if they are whole paths
+    clips: int  # averaged for each row
     precision: str
+    every: float | None = None  # seconds from one window to the next
 
 
-def embed_videos(
-    encoder: Encoder, videos: VideoTable, clips: int, skip: Callable[[Problem], None]
-) -> Iterator[tuple[str, Feature]]:
-    """Each video's name and mean feature. One that fails to decode goes to `skip`."""
-    names = videos.names
-    numbered = ((row, videos.videos([row])[0]) for row in range(len(videos)))
-    for row, features in encoder.encode_videos(numbered, Views(clips), map_on_threads):
-        if isinstance(features, Unreadable):
-            skip(Problem(str(names[row]), features.reason))
-        elif not features.isfinite().all():
-            raise UserError("The encoder gives features that are not finite; check its weights.")
-        else:
-            yield str(names[row]), features.mean(0).numpy()
+def as_table(name: str, times: NDArray[np.float64] | None, features: Features) -> pa.Table:
+    """Rows of one video, with their (N, 2) `times` unless they are whole files."""
+    spans = {} if times is None else {"start": times[:, 0], "end": times[:, 1]}
+    names = pa.repeat(name, len(features))
+    return pa.table({"video": names, **spans, "features": rows_of(features)})
 
 
-def write_embeddings(file: Location, rows: Iterable[tuple[str, Feature]], origin: Origin) -> int:
+def write_embeddings(file: Location, tables: Iterable[pa.Table], origin: Origin) -> int:
     """Returns the number of rows."""
-    batches = _batches(iter(rows), stamp(FORMAT_VERSION, **asdict(origin)))
-    if (first := next(batches, None)) is None:
-        raise UserError(f"No video in {origin.root} decodes; check them with `csj scan`.")
-    count = 0
-    # Floats neither repeat nor compress, and trying would slow every search.
-    plain = {"use_dictionary": False, "compression": {"video": "zstd"}}
-    with file.create() as out, pq.ParquetWriter(out, first.schema, **plain) as writer:
-        for batch in chain([first], batches):
-            writer.write_batch(batch)
-            count += len(batch)
+    groups = _row_groups(tables)
+    if (first := next(groups, None)) is None:
+        raise UserError("None of the videos could be decoded; check them with `csj scan`.")
+    count, schema = 0, first.schema.with_metadata(stamp(FORMAT_VERSION, **asdict(origin)))
+    with file.create() as out, pq.ParquetWriter(out, schema, **_LAYOUT) as writer:
+        for group in chain([first], groups):
+            writer.write_table(group)
+            count += len(group)
     return count
 
 
 def read_origin(file: Location) -> Origin:
     try:
         with file.open() as opened:
-            return Origin(**read_stamp(pq.read_schema(opened), FORMAT_VERSION, file))
+            return Origin(**read_stamp(pq.read_schema(opened), FORMAT_VERSION, file, older=[1]))
     except (pa.ArrowInvalid, FileNotFoundError, KeyError, TypeError) as error:
         raise UserError(f"{file} is not a file of features; write one with `csj embed`.") from error
 
 
-def search(file: Location, query: Feature, count: int) -> list[tuple[str, float]]:
-    """The names and cosines of the nearest videos, best first."""
-    best: list[tuple[str, float]] = []
+def read_places(file: Location) -> pa.Table:
+    """Each row's `video`, and its `start` and `end` if the file has them."""
+    with file.open() as opened:
+        return pq.ParquetFile(opened).read(["video", "start", "end"]).combine_chunks()
+
+
+def map_features(function: Callable[[Features], Result], file: Location) -> Iterator[Result]:
+    """`function` of the features, a piece at a time and in order."""
     with file.open() as opened:
         parquet = pq.ParquetFile(opened, pre_buffer=False)
-        for batch in parquet.iter_batches(ROWS_AT_ONCE, columns=["video", "features"]):
-            gallery = np.asarray(batch["features"].flatten()).reshape(len(batch), -1)
-            (cosines,), (rows,) = nearest(query[None], gallery, count)
-            best += zip(batch["video"].take(rows).to_pylist(), cosines.tolist(), strict=True)
-            best = sorted(best, key=lambda pair: -pair[1])[:count]
-    return best
+        layout, read = parquet.metadata, partial(_plain_features, opened)
+        paths = [layout.schema.column(place).path for place in range(layout.num_columns)]
+        (column,) = (place for place, path in enumerate(paths) if path.startswith("features."))
+
+        def quickly(group: int) -> Result | None:
+            features = read(layout.row_group(group), column)
+            return None if features is None else function(features)
+
+        groups = range(layout.num_row_groups)
+        # Threads may share a local file only.
+        for group, result in enumerate((map_on_threads if file.is_local else map)(quickly, groups)):
+            if result is not None:
+                yield result
+                continue
+            for batch in parquet.iter_batches(ROWS_AT_ONCE, [group], ["features"]):
+                values = np.asarray(batch["features"].flatten(), np.float32)
+                yield function(values.reshape(len(batch), -1))
 
 
-def _batches(
-    rows: Iterator[tuple[str, Feature]], about: dict[bytes, str]
-) -> Iterator[pa.RecordBatch]:
-    while some := list(islice(rows, ROWS_AT_ONCE)):
-        names, features = zip(*some, strict=True)
-        columns = {"video": pa.array(names), "features": rows_of(np.stack(features))}
-        yield pa.record_batch(columns, metadata=about)
+def _plain_features(opened: pa.NativeFile, group: pq.RowGroupMetaData, at: int) -> Features | None:
+    """The floats that end a lone, plain page; None if another writer laid them out otherwise.
+
+    Arrow decodes two levels for every float of a list, which takes ten times as long.
+    """
+    chunk = group.column(at)
+    is_plain = chunk.compression == "UNCOMPRESSED" and not chunk.has_dictionary_page
+    if not is_plain or chunk.physical_type != "FLOAT" or not group.num_rows:
+        return None
+    if not (header := _PLAIN_PAGE.match(opened.read_at(32, chunk.data_page_offset))):
+        return None
+    in_page = sum((byte & 127) << 7 * place for place, byte in enumerate(header[1])) >> 1
+    size, end = 4 * in_page, chunk.data_page_offset + chunk.total_compressed_size
+    if in_page != chunk.num_values or in_page % group.num_rows:
+        return None
+    return np.frombuffer(opened.read_at(size, end - size), "<f4").reshape(group.num_rows, -1)
+
+
+def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    waiting, count = [], 0
+    for table in tables:
+        waiting.append(table)
+        count += len(table)
+        while count >= ROWS_AT_ONCE:
+            joined = pa.concat_tables(waiting)
+            yield joined[:ROWS_AT_ONCE].combine_chunks()
+            waiting, count = [joined[ROWS_AT_ONCE:]], count - ROWS_AT_ONCE
+    if count:
+        yield pa.concat_tables(waiting).combine_chunks()

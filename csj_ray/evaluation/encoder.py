@@ -1,12 +1,13 @@
 """A backbone with its pre-processing: what evaluation runs, and what users take away."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -15,9 +16,13 @@ from torch import Tensor, nn
 
 from csj_ray.config.network import ClipConfig
 from csj_ray.errors import UserError
+from csj_ray.evaluation.decoding import DAMAGED, Faults, decoded
+from csj_ray.evaluation.given import Given, as_video, is_one
 from csj_ray.evaluation.inputs import open_video
-from csj_ray.evaluation.passes import in_passes
+from csj_ray.evaluation.passes import in_passes, regrouped
 from csj_ray.evaluation.sources import PathOrUri, read_weights
+from csj_ray.evaluation.threads import map_on_threads
+from csj_ray.evaluation.windows import MOST_CLIPS, Rows, Timeline
 from csj_ray.models.backbone import Backbone
 from csj_ray.parallel import Mapper
 from csj_ray.sampling.clips import Windows, covering_windows, crop_corners, even_windows
@@ -26,6 +31,7 @@ from csj_ray.sampling.views import ClipGroup, Unreadable, load_views
 from csj_ray.training.prefetch import on_device, on_host
 from csj_ray.training.step import autocast
 from csj_ray.video import BrokenVideo, Video
+from csj_ray.video.records import Integers
 
 # The most clips and pixels in a pass, from any videos and crops. A CPU gains nothing from more,
 # and a single video's ten clips fill its passes.
@@ -64,11 +70,63 @@ class Encoder(nn.Module):
         features: Tensor = self.backbone(self.normalise(clips.to(self.device)))
         return features
 
-    def embed(self, path: PathOrUri, clips: int = 10) -> Tensor:
-        """(C,): the mean feature of evenly spaced clips of a video file."""
-        return self.encode_file(path, Views(clips)).mean(0)
+    def embed(
+        self, video: Given | Iterable[Given], clips: int = 10, fps: float | None = None
+    ) -> Tensor:
+        """(C,): the mean feature of evenly spaced clips of a video; or (N, C) for a list of them.
 
-    def encode_file(self, path: PathOrUri, views: Views, mapper: Mapper = map) -> Tensor:
+        A video is a file, a span `(file, start, end)` in seconds, or uint8 RGB frames
+        (frames, height, width, 3) of any size. Frames are taken to come at the encoder's own
+        rate, unless `fps` gives theirs.
+        """
+        if not isinstance(clips, int | np.integer) or not 1 <= clips <= MOST_CLIPS:
+            raise UserError(f"clips is {clips!r}; choose a whole number from 1 to {MOST_CLIPS:,}.")
+        opened = partial(as_video, fps=fps, usual_fps=self.clip.fps or 30.0)
+        videos = map_on_threads(opened, [video] if is_one(video) else cast(Iterable[Given], video))
+        timelines = (Timeline(each, self.clip) for each in videos)
+        features = self.embed_rows([each.whole(n, clips) for n, each in enumerate(timelines)])
+        return features[0] if is_one(video) else features
+
+    def embed_rows(self, all_rows: Sequence[Rows]) -> Tensor:
+        """(N, C) features of all the rows. One that cannot be decoded is an error."""
+        faults: Faults = {}
+        found = defaultdict[Rows, list[Tensor]](list)
+        for rows, _, features in self.encode_rows(all_rows, faults):
+            found[rows].append(features)
+        features = [torch.empty(0, self.backbone.features)]
+        for rows in all_rows:
+            if sum(map(len, found[rows])) < len(rows.times):
+                raise BrokenVideo(rows.video.file, faults[rows.source])
+            features += found[rows]
+        return torch.cat(features).to(self.device)
+
+    def encode_rows(
+        self, all_rows: Iterable[Rows], faults: Faults
+    ) -> Iterator[tuple[Rows, Integers, Tensor]]:
+        """Some rows' places at a time, with their (n, C) features on the CPU.
+
+        Each distinct frame is decoded once, and goes through `per_frame` once. Clips with damaged
+        frames are passed over. Rows without a feature are left out, and `faults` says why.
+        """
+        self.eval()
+        clips, frames = self._pass_sizes()
+        pieces = on_device(decoded(all_rows, self.clip, faults), self.device)
+        pixels = (((piece["rows"], piece["stored"]), piece["frames"]) for piece in pieces)
+
+        def volumes() -> Iterator[tuple[tuple[Rows, Integers], Tensor]]:
+            for rows, maps in _by_rows(in_passes(self._frame_pass, pixels, frames)):
+                for places, some, is_there in regrouped(maps, rows.clips, clips):
+                    if (is_whole := is_there.all(1)).any():
+                        yield (rows, places[is_whole]), some if is_whole.all() else some[is_whole]
+
+        for rows, features in _by_rows(on_host(in_passes(self._clip_pass, volumes(), clips))):
+            for places, some, is_there in regrouped(features, rows.members, clips):
+                kept = is_there.any(1) if faults.get(rows.source) == DAMAGED else is_there.all(1)
+                if kept.any():
+                    shares = torch.from_numpy(is_there[kept] / is_there[kept].sum(1, keepdims=True))
+                    yield rows, places[kept], (some[kept] * shares.float()[..., None]).sum(1)
+
+    def encode_file(self, path: PathOrUri | Video, views: Views, mapper: Mapper = map) -> Tensor:
         """(views, C)."""
         video = open_video(path)
         ((_, features),) = self.encode_videos([(0, video)], views, mapper)
@@ -102,9 +160,7 @@ class Encoder(nn.Module):
     def encode_parts(self, parts: Iterable[ClipGroup], crops: int) -> Iterator[tuple[int, Tensor]]:
         """For each crop of each part, the video's row and the (windows, C) features, on the CPU."""
         self.eval()
-        most, pixels = PASS_LIMITS["cpu" if self.device.type == "cpu" else "gpu"]
-        clips = min(max(pixels // (self.clip.frames * self.clip.size**2), 1), most)
-        frames = clips * self.clip.frames // 2 or 1  # clips share frames
+        clips, frames = self._pass_sizes()
         cropped = (
             ((part["row"], part["places"], part["windows"]), crop)
             for part in on_device(map(_without_repeats, parts), self.device)
@@ -116,6 +172,12 @@ class Encoder(nn.Module):
         )
         for (row, places), features in on_host(in_passes(self._clip_pass, volumes, clips)):
             yield row, features[places]
+
+    def _pass_sizes(self) -> tuple[int, int]:
+        """How many clips go through `across_frames` at once, and frames through `per_frame`."""
+        most, pixels = PASS_LIMITS["cpu" if self.device.type == "cpu" else "gpu"]
+        clips = min(max(pixels // (self.clip.frames * self.clip.size**2), 1), most)
+        return clips, clips * self.clip.frames // 2 or 1  # clips share frames
 
     def _crops(self, frames: Tensor, crops: int) -> Iterator[Tensor]:
         size = self.clip.size
@@ -157,6 +219,13 @@ def _check_clips(clips: Tensor) -> None:
                 f"The clips are floats from {low:.3g} to {high:.3g}, but the encoder takes pixels "
                 "from 0 to 255 and normalises them itself; give it uint8."
             )
+
+
+def _by_rows(
+    pieces: Iterable[tuple[tuple[Rows, Integers], Tensor]],
+) -> Iterator[tuple[Rows, Iterator[tuple[Integers, Tensor]]]]:
+    for rows, theirs in groupby(pieces, lambda piece: piece[0][0]):
+        yield rows, ((numbers, tensor) for (_, numbers), tensor in theirs)
 
 
 def _without_repeats(part: ClipGroup) -> dict[str, Any]:

@@ -10,7 +10,9 @@ from csj_ray.video import Video, load_frames, probe
 from csj_ray.video.records import Frames
 
 
-def open_video(path: str | os.PathLike[str] | Location) -> Video:
+def open_video(path: str | os.PathLike[str] | Location | Video) -> Video:
+    if isinstance(path, Video):
+        return path
     file = Location.of(path)
     if not file.exists() or file.is_dir():
         raise UserError(f"There is no file {file}; name a video.")

@@ -4,8 +4,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from csj_ray.training.prefetch import to_device
+from csj_ray.video.records import Integers, Mask
 
 Tag = TypeVar("Tag")
 
@@ -58,3 +62,31 @@ class _Rows:
                 self.tensors.appendleft(first[count:])
             count -= len(taken[-1])
         return torch.cat(taken) if taken[1:] else taken[0].contiguous()
+
+
+def regrouped(
+    pieces: Iterable[tuple[Integers, Tensor]], groups: Integers, most: int
+) -> Iterator[tuple[Integers, Tensor, Mask]]:
+    """Picks groups out of a stream of numbered rows, and holds only those that are still needed.
+
+    The numbers ascend, and those of the (N, K) `groups` never descend along either axis. For up
+    to `most` groups at a time it gives their numbers, their (n, K, ...) rows, and which of those
+    rows the stream had. Another row stands in for one that it lacked.
+    """
+    numbers, held, done = np.empty(0, np.int64), torch.empty(0), 0
+
+    def up_to(ready: int) -> Iterator[tuple[Integers, Tensor, Mask]]:
+        for first in range(done, ready, most):
+            chosen = np.arange(first, min(first + most, ready))
+            places = np.searchsorted(numbers[:-1], groups[chosen])
+            yield chosen, held[to_device(places, held.device)], numbers[places] == groups[chosen]
+
+    for new, rows in pieces:
+        held = torch.cat([held, rows]) if len(numbers) else rows
+        numbers = np.concatenate([numbers, new])
+        yield from up_to(ready := int(np.searchsorted(groups[:, -1], numbers[-1], "right")))
+        done = ready
+        spent = int(np.searchsorted(numbers, groups[min(done, len(groups) - 1), 0]))
+        numbers, held = numbers[spent:], held[spent:]
+    if len(numbers):
+        yield from up_to(int(np.searchsorted(groups[:, 0], numbers[-1], "right")))

@@ -1,6 +1,11 @@
 import pytest
+import torch
 
 from csj_ray.cli.main import main
+from csj_ray.config.network import ClipConfig, ModelConfig
+from csj_ray.models.r2d3d import R2D3D
+from csj_ray.models.weights import Weights
+from csj_ray.storage import Location
 from tests.video.clips import write
 
 RECIPE = """
@@ -67,3 +72,19 @@ def csj(capsys):
         return printed
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The file of an untrained encoder. Its clips are 4 frames, 2 apart, so they reach over 7."""
+    torch.manual_seed(0)
+    backbone, file = R2D3D(ModelConfig(10, 4)), tmp_path_factory.mktemp("tiny") / "e.safetensors"
+    backbone(torch.randn(2, 4, 32, 32, 3))  # for BatchNorm's statistics
+    Weights.of(backbone, ClipConfig(4, 2, 32, 36)).write(Location.of(file))
+    return file
+
+
+@pytest.fixture(scope="session")
+def recording(tmp_path_factory):
+    """Eight seconds, with a keyframe every 12 frames."""
+    return write(tmp_path_factory.mktemp("long") / "long.mp4", frames=240)

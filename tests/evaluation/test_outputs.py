@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from csj_ray import load_encoder
-from csj_ray.cli import embed
 from csj_ray.errors import UserError
+from csj_ray.evaluation import selection
 
 
 @pytest.fixture
@@ -48,8 +48,10 @@ def test_an_export_never_replaces_its_source(node, csj):
 
 
 def test_embed_goes_on_without_a_video_that_vanishes(output, videos, csj, tmp_path, monkeypatch):
-    folder, find = shutil.copytree(videos / "wide", tmp_path / "videos"), embed.usable_videos
-    monkeypatch.setattr(embed, "usable_videos", lambda f: (find(f), (folder / "4.mp4").unlink())[0])
+    folder, find = shutil.copytree(videos / "wide", tmp_path / "videos"), selection.find_videos
+    monkeypatch.setattr(
+        selection, "find_videos", lambda *a: (find(*a), (folder / "4.mp4").unlink())[0]
+    )
     printed = csj("embed", output, folder, "-o", tmp_path / "f.parquet", "--clips", 1)
     assert "4.mp4 (missing)" in printed.err and "5 videos, and 1 left out" in printed.out
     kept = pq.read_table(tmp_path / "f.parquet")["video"].to_pylist()

@@ -8,13 +8,13 @@ import torch
 from csj_ray.evaluation.encoder import Encoder, Views
 from csj_ray.evaluation.threads import map_on_threads
 from csj_ray.models.weights import Weights
-from csj_ray.storage import Location
 from csj_ray.tasks.classification.tasks import mean_softmax
+from csj_ray.video import Video
 
 
 def predictor(
     weights: Weights, device: torch.device, precision: str, top: int
-) -> tuple[str, Callable[[Location], list[dict[str, Any]]]]:
+) -> tuple[str, Callable[[Video], list[dict[str, Any]]]]:
     """For `csj predict`: the likeliest classes, with their probabilities."""
     encoder = Encoder(weights.backbone().to(device), weights.clip, precision)
     head, views = (
@@ -22,8 +22,8 @@ def predictor(
         Views(None, weights.head["crops"]),
     )
 
-    def predict(file: Location) -> list[dict[str, Any]]:
-        shares = mean_softmax(head, encoder.encode_file(file, views, map_on_threads)).tolist()
+    def predict(video: Video) -> list[dict[str, Any]]:
+        shares = mean_softmax(head, encoder.encode_file(video, views, map_on_threads)).tolist()
         ranked = sorted(zip(weights.head["classes"], shares, strict=True), key=lambda p: -p[1])
         return [{"label": label, "probability": share} for label, share in ranked[:top]]
 

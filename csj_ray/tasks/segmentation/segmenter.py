@@ -12,6 +12,7 @@ from csj_ray.config.network import ClipConfig
 from csj_ray.datasets.names import Integers
 from csj_ray.errors import UserError
 from csj_ray.evaluation.encoder import Encoder, Views
+from csj_ray.evaluation.inputs import open_video
 from csj_ray.models.weights import Weights
 from csj_ray.parallel import Mapper
 from csj_ray.sampling.clips import Windows
@@ -21,7 +22,7 @@ from csj_ray.tasks.segmentation.config import TcnConfig
 from csj_ray.tasks.segmentation.data.frame_labels import Runs
 from csj_ray.tasks.segmentation.mstcn import MSTCN
 from csj_ray.tasks.segmentation.sliding_clips import SlidingClips, nearest
-from csj_ray.video import BrokenVideo, Video, probe
+from csj_ray.video import BrokenVideo, Video
 from csj_ray.video.resampling import frame_times
 
 KIND = "segmenter"
@@ -48,7 +49,10 @@ def segmenter_weights(encoder: Encoder, head: MSTCN, classes: Sequence[str], fps
 
 
 def segment_video(
-    weights: Weights, file: Location, device: str | torch.device = "cpu", precision: str = "fp32"
+    weights: Weights,
+    file: Location | Video,
+    device: str | torch.device = "cpu",
+    precision: str = "fp32",
 ) -> list[Segment]:
     """The actions of a video, from its start to its end."""
     if weights.head.get("kind") != KIND:
@@ -57,8 +61,8 @@ def segment_video(
     classes = weights.head["classes"]
     head = MSTCN(encoder.backbone.features, len(classes), TcnConfig(**weights.head["tcn"]))
     weights.load_into(head, "head.")
-    info = probe(file)
-    timeline = SlidingClips(Video(file, info), weights.clip, weights.head["fps"])
+    video = open_video(file)
+    info, timeline = video.info, SlidingClips(video, weights.clip, weights.head["fps"])
     features = _in_one_pass(encoder, timeline)
     runs = label_frames(head.to(device), features, timeline.frames, info.frames, classes)
     times = np.append(frame_times(info.stamps, info.frames), info.frames) / info.fps
@@ -98,6 +102,6 @@ def _in_one_pass(encoder: Encoder, timeline: SlidingClips) -> Tensor:
 
 def predictor(
     weights: Weights, device: torch.device, precision: str, top: int
-) -> tuple[str, Callable[[Location], list[dict[str, Any]]]]:
+) -> tuple[str, Callable[[Video], list[dict[str, Any]]]]:
     """For `csj predict`."""
     return "segments", lambda file: [*map(asdict, segment_video(weights, file, device, precision))]
