@@ -13,7 +13,7 @@ def positive(default: float | None) -> Any:
     return field(default=default, metadata={"gt": 0})
 
 
-def between(default: float, least: float, most: float | None = None) -> Any:
+def between(default: float | None, least: float, most: float | None = None) -> Any:
     return field(default=default, metadata={"ge": least, "le": most})
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from csj_ray.config.bounds import between, count
+from csj_ray.config.bounds import added, between, count
 from csj_ray.config.data import DataConfig
 from csj_ray.config.graph import NodeConfig, TableConfig
 from csj_ray.config.network import ClipConfig, ModelConfig
@@ -11,6 +11,7 @@ from csj_ray.config.training import CheckpointConfig, ComputeConfig, MonitorConf
 from csj_ray.features import declared
 
 Runtime = Literal["auto", "debug", "local", "cluster"]
+FEW_LABELS = ("labels_per_class", "label_share")
 
 
 @dataclass
@@ -27,6 +28,11 @@ class Config:
     split unseen while you choose settings."""
     validation_share: float = between(0.2, 0.01, 0.9)
     """The share of the training split that is held out for validation, by group."""
+    labels_per_class: int | None = added(count(None))
+    """Classifiers train on only so many videos of each class, drawn by the seed and spread over
+    groups; null takes all."""
+    label_share: float | None = added(between(None, 1e-6, 1))
+    """In place of `labels_per_class`, the share of each class's videos, and at least one."""
     weights: str | None = None
     """The weights to start from: a file, a run, a published model as `hf:OWNER/MODEL`, or `random`;
     null takes a parent's, or else random ones."""
@@ -48,6 +54,10 @@ class Config:
     def held_out(self) -> float | None:
         """The share of the training split that is scored in place of the test split."""
         return self.validation_share if self.evaluate_on == "validation" else None
+
+    @property
+    def has_few_labels(self) -> bool:
+        return self.labels_per_class is not None or self.label_share is not None
 
 
 @dataclass

@@ -24,10 +24,17 @@ def key_values(value: Any) -> Any:
     found = {
         each.name: key_values(getattr(value, each.name))
         for each in fields(value)
-        if not each.metadata.get("idle")
-        and not (each.metadata.get("added") and getattr(value, each.name) == _default(each))
+        if not each.metadata.get("idle") and not _is_unchanged_addition(value, each)
     }
     return value.in_effect(found) if hasattr(value, "in_effect") else found
+
+
+def unchanged_additions(group: Any) -> set[str]:
+    return {each.name for each in fields(group) if _is_unchanged_addition(group, each)}
+
+
+def _is_unchanged_addition(group: Any, member: Any) -> bool:
+    return "added" in member.metadata and getattr(group, member.name) == _default(member)
 
 
 def _default(member: Any) -> Any:

@@ -4,12 +4,14 @@ import json
 from collections import Counter
 
 from csj_ray.config.recipe import Recipe
+from csj_ray.config.schema import FEW_LABELS
 from csj_ray.config.validation import Values
 from csj_ray.errors import UserError, suggestion
 from csj_ray.graph.declared import check_tables, in_order, parents_of
 from csj_ray.graph.keys import key_before_data
 from csj_ray.graph.node import Node, make_node
 from csj_ray.graph.own_weights import WeightsFinder
+from csj_ray.nodes.kind import find_kind
 from csj_ray.storage import Location, user_cache
 
 MOST_NODES = 50_000
@@ -42,6 +44,7 @@ def build_graph(recipe: Recipe) -> list[Node]:
         node.own_weights = finder.own
     _name(nodes)
     _check_weights_are_used(recipe, nodes)
+    _check_few_labels_are_used(recipe, nodes)
     return _with_ancestors(nodes, recipe.run.only) if "[" in (recipe.run.only or "") else nodes
 
 
@@ -73,6 +76,20 @@ def _check_weights_are_used(recipe: Recipe, nodes: list[Node]) -> None:
         raise UserError(
             f"No node of '{recipe.name}' would start from weights={file}; leave it out, or use "
             "a recipe such as `finetune`."
+        )
+
+
+def _check_few_labels_are_used(recipe: Recipe, nodes: list[Node]) -> None:
+    """Nodes that `only` leaves out count too."""
+    if any(find_kind(spec.kind).takes_few_labels for spec in recipe.run.nodes.values()):
+        return
+    given = [*(variant.values for variant in recipe.variants), *(node.own for node in nodes)]
+    for name in (name for name in FEW_LABELS if any(values.get(name) for values in given)):
+        sections = {node.kind.section: node.config for node in nodes if node.kind.section}
+        own = (f"{s}.{name}" for s, config in sections.items() if hasattr(getattr(config, s), name))
+        raise UserError(
+            f"No node of '{recipe.name}' would use {name}; leave it out, or use "
+            f"{next(own, 'a recipe such as `probe`')}."
         )
 
 

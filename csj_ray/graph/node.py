@@ -181,7 +181,11 @@ def _check_search(node: Node) -> Values:
     for key in values:
         if key.partition(".")[0] in ("data", "evaluate_on", "validation_share"):
             raise UserError(f"trials with different {key} cannot be compared; sweep it instead.")
-    node.settings(values)
+    if node.settings(values).has_few_labels and node.kind.takes_few_labels:
+        raise UserError(
+            "a search chooses by the labels of all validation videos, so it cannot have few "
+            "labels; remove the search, or set the node's labels_per_class and label_share to null."
+        )
     giver = node.weights_from
     while giver:
         is_supervised = giver.kind.takes_weights and not giver.kind.pretrains

@@ -6,13 +6,15 @@ from operator import attrgetter
 from typing import Any, Protocol
 
 from csj_ray.config.data import DataConfig
-from csj_ray.config.schema import Config
-from csj_ray.config.section import key_values
+from csj_ray.config.schema import FEW_LABELS, Config
+from csj_ray.config.section import key_values, unchanged_additions
 from csj_ray.config.training import Schedule
+from csj_ray.errors import UserError
 from csj_ray.features import declared
 from csj_ray.plugins import find
 
 LABELLED = "csj_ray.nodes.splits:labelled_videos"
+CLASSIFIED = "csj_ray.nodes.splits:classified_videos"  # its kind shares FEW_LABELS
 UNLABELLED = "csj_ray.nodes.splits:unlabelled_videos"
 UNSEEN = "csj_ray.nodes.splits:unseen_videos"
 ENCODING = ("seed", "clip", "model", "held_out")  # the settings of any node that runs a backbone
@@ -73,6 +75,10 @@ class Kind:
     def pretrains(self) -> bool:
         return self.videos == UNLABELLED
 
+    @property
+    def takes_few_labels(self) -> bool:
+        return set(FEW_LABELS) <= set(self.shared)
+
     def schedule(self, config: Config) -> Schedule | None:
         section = getattr(config, self.section) if self.section else None
         return section if isinstance(section, Schedule) else None
@@ -81,7 +87,8 @@ class Kind:
         """All that its result depends on."""
         has_own = self.section and self.section not in self.shared
         values: Values = key_values(getattr(config, str(self.section))) if has_own else {}
-        for name in self.shared:
+        unchanged = unchanged_additions(config)
+        for name in (name for name in self.shared if name not in unchanged):
             short = name.rpartition(".")[2]
             values[f"shared {name}" if short in values else short] = key_values(
                 attrgetter(name)(config)
@@ -89,6 +96,11 @@ class Kind:
         return self.in_effect(values, config)
 
     def check_settings(self, config: Config) -> None:
+        if config.labels_per_class and config.label_share:
+            raise UserError(
+                f"labels_per_class={config.labels_per_class} and label_share={config.label_share} "
+                "both say how many labels to use; set one of them to null."
+            )
         if schedule := self.schedule(config):
             schedule.check(str(self.section))
         self.check(config)

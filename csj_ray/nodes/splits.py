@@ -7,6 +7,7 @@ from csj_ray.datasets import Dataset, VideoTable
 from csj_ray.errors import UserError, suggestion
 from csj_ray.nodes.job import Job
 from csj_ray.sampling.clips import frame_spec
+from csj_ray.sampling.few_labels import few_labels
 from csj_ray.sampling.video_set import VideoSet
 from csj_ray.video import FrameCache
 
@@ -45,6 +46,12 @@ def labelled_videos(dataset: Dataset, config: Config) -> tuple[VideoTable, Video
             )
         return videos, dataset.scored_videos()
     return videos.hold_out(config.validation_share)
+
+
+def classified_videos(dataset: Dataset, config: Config) -> tuple[VideoTable, VideoTable]:
+    """The videos whose labels a classifier may use, and those to score."""
+    training, scored = labelled_videos(dataset, config)
+    return few_labels(training, config), scored
 
 
 def frame_cache(job: Job) -> FrameCache:

@@ -30,6 +30,8 @@ def write_report(record: Record, folder: Location, force: bool = False) -> Locat
         f"tables/{quote(name, safe='')}": scores.recipe_table(spec)
         for name, spec in record.run["tables"].items()
     }
+    if by_labels := scores.labels_table():
+        tables["labels"] = by_labels
     if scores.averaged:
         tables["means"] = scores.means_table()
     tables["nodes"] = scores.nodes_table()

@@ -9,6 +9,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 from csj_ray.config.overrides import parse_overrides, sweep_points
+from csj_ray.config.schema import FEW_LABELS
 from csj_ray.config.validation import Values
 from csj_ray.records import Record
 from csj_ray.reporting.caveats import uses_frame_cache
@@ -24,6 +25,7 @@ from csj_ray.reporting.footing import (
 from csj_ray.reporting.page.details import logged_rows
 
 SEED, SPLIT = "seed", "data.split"
+LABELLED = "labelled_videos"
 _SPLIT_NOTES = {
     "validation": "Validation scores are on held-out training videos, not on the test split.",
     "held out by us": "The dataset has no official split to score on, so one was held out.",
@@ -87,6 +89,7 @@ class Table:
     rows: list[tuple[str, list[Cell]]]
     notes: list[str] = field(default_factory=list)
     plot: str | None = None  # as in TableConfig
+    lines: Sequence[str] = ()  # of the plot, for each row; otherwise all rows are one line
 
     @property
     def compared(self) -> list[bool]:
@@ -108,9 +111,10 @@ class Scores:
         self.averaged = [key for key in (SEED, SPLIT) if key in points[0]]
         # The other swept keys, as they follow a row's label -> a seed -> its points, one a split.
         self.sweep: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self.but_labels: dict[str, str] = {}  # each of those, less the number of labels
         for point in points:
-            rest = [f"{k}={_text(v)}" for k, v in point.items() if k not in self.averaged]
-            suffix = f" [{', '.join(rest)}]" if rest else ""
+            suffix = _suffix(point, self.averaged)
+            self.but_labels[suffix] = _suffix(point, [*self.averaged, *FEW_LABELS])
             self.sweep[suffix][point.get(SEED, 0)].append(_text(point))
 
     def recipe_table(self, spec: Values) -> Table:
@@ -175,6 +179,26 @@ class Scores:
             if has
         ]
         return self._table("Means over the sweep", metrics, rows, self.averaged)
+
+    def labels_table(self) -> Table | None:
+        """Each classifier's score against its labels, if their number is swept."""
+        scores = {
+            node: found[0]
+            for (node, _), name in self.merged_into.items()
+            if LABELLED in (metrics := self.done[name]["metrics"]) and (found := headlines(metrics))
+        }
+        if not scores or all(suffix == rest for suffix, rest in self.but_labels.items()):
+            return None
+        rows, lines = [], []
+        for node, metric in scores.items():
+            for suffix, rest in self.but_labels.items():
+                videos = self._mean(suffix, node, LABELLED).mean
+                count = Cell(LABELLED, values=[videos] if videos else [], digits=0)
+                rows.append((node + suffix, [count, self._mean(suffix, node, metric)]))
+                lines.append(node + rest)
+        columns = ["Labelled videos", " or ".join(dict.fromkeys(scores.values()))]
+        table = self._table("Accuracy against labels", columns, rows, self.averaged)
+        return replace(table, plot="log", lines=lines)
 
     def nodes_table(self) -> Table:
         metrics = self._metrics()
@@ -262,6 +286,11 @@ class Scores:
             "Frames came from the frame cache, which is lossy.": any(cell.cached for cell in cells),
         }
         return Table(title, columns, rows, [note for note, applies in notes.items() if applies])
+
+
+def _suffix(point: Values, left_out: Sequence[str]) -> str:
+    rest = [f"{key}={_text(value)}" for key, value in point.items() if key not in left_out]
+    return f" [{', '.join(rest)}]" if rest else ""
 
 
 def _shared(series: Sequence[dict[float, Any]]) -> list[float]:

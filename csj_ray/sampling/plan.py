@@ -18,6 +18,7 @@ class Purpose(IntEnum):
     SPARE = 3
     DROPOUT = 4
     SUBSET = 5
+    LABELS = 6
 
 
 def generator(seed: int, purpose: Purpose, *place: int) -> np.random.Generator:

@@ -31,6 +31,8 @@ CHANGES = {
     "data": set(),  # how the videos are found; the videos themselves are tested below
     "evaluate_on": TRAINED | SSFA,
     "validation_share": {"probe"},
+    "labels_per_class": {"finetune", "probe"},
+    "label_share": {"finetune", "probe"},
     "weights": {*DOWNSTREAM, "transfer"},  # random ones, in place of a parent's
     "clip": TRAINED,
     "clip.short_side": ALL,
@@ -78,6 +80,7 @@ OTHER_VALUES = {
     "data.test_share": 0,
     "data.unlisted": False,
     "data.find_copies": False,
+    "label_share": 0.5,
     "weights": "random",
     "clip.size": 96,
     "clip.flip": False,

@@ -47,10 +47,17 @@ class ProbeConfig(ClassifyConfig, Section):
 
     weight_decay: float = between(1e-4, 0)
     lr_factors: tuple[float, ...] = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
-    """One head trains at each of these times `lr`, and the best on validation videos is tested."""
+    """One head trains at each of these times `lr`, and the best on validation videos is tested.
+    With few labels there is one head, at `lr` unless this names a single other factor."""
+
+
+def probe_factors(config: Config) -> tuple[float, ...]:
+    """Few labels are all spent on training, which leaves none to choose a rate by."""
+    factors = ProbeConfig.of(config).lr_factors
+    return (1.0,) if config.has_few_labels and factors == ProbeConfig.lr_factors else factors
 
 
 def probe_training(videos: "VideoTable", config: Config) -> "VideoTable":
     """With several heads, the other videos choose among them."""
-    has_choice = len(ProbeConfig.of(config).lr_factors) > 1
+    has_choice = len(probe_factors(config)) > 1
     return videos.hold_out(config.validation_share)[0] if has_choice else videos

@@ -3,22 +3,28 @@
 from dataclasses import replace
 
 from csj_ray.arguments import BESIDE, NODE, SOURCE_AND_VIDEOS, Figure
-from csj_ray.config.schema import Config
+from csj_ray.config.schema import FEW_LABELS, Config
 from csj_ray.errors import UserError
-from csj_ray.nodes.kind import ENCODING, Kind
-from csj_ray.tasks.classification.config import FinetuneConfig, ProbeConfig
+from csj_ray.nodes.kind import CLASSIFIED, ENCODING, Kind
+from csj_ray.tasks.classification.config import FinetuneConfig, ProbeConfig, probe_factors
 
 
 def _check_probe(config: Config) -> None:
     if min(factors := ProbeConfig.of(config).lr_factors, default=0) <= 0:
         raise UserError(f"probe.lr_factors is {list(factors)}; give positive numbers.")
+    if config.has_few_labels and len(probe_factors(config)) > 1:
+        raise UserError(
+            f"probe.lr_factors is {list(factors)}, but few labels leave no validation videos to "
+            "choose by; give one factor."
+        )
 
 
 _FINETUNE = Kind(
     version=1,
     run="csj_ray.tasks.classification.node:finetune",
     section="finetune",
-    shared=ENCODING,
+    shared=(*ENCODING, *FEW_LABELS),
+    videos=CLASSIFIED,
     gives_weights=True,
     scoring=1,
     timed_by="csj_ray.tasks.classification.node:training_of",
@@ -31,7 +37,7 @@ KINDS = {
         _FINETUNE,
         run="csj_ray.tasks.classification.node:probe",
         section="probe",
-        shared=(*ENCODING, "validation_share"),
+        shared=(*_FINETUNE.shared, "validation_share"),
         check=_check_probe,
         trains_on="csj_ray.tasks.classification.config:probe_training",
         cost=0.35,

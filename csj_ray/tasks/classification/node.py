@@ -17,7 +17,7 @@ from csj_ray.models.backbone import Backbone
 from csj_ray.models.weights import Weights
 from csj_ray.nodes.figures import keep_figure, some_videos
 from csj_ray.nodes.job import Job, Metrics
-from csj_ray.nodes.splits import labelled_videos, video_sets
+from csj_ray.nodes.splits import classified_videos, video_sets
 from csj_ray.nodes.training import (
     first_encoder,
     frozen_encoder,
@@ -31,7 +31,12 @@ from csj_ray.sampling.stream import Draw
 from csj_ray.sampling.video_set import VideoSet
 from csj_ray.tables import rows_of, write_table
 from csj_ray.tasks.classification.attention import draw_attention
-from csj_ray.tasks.classification.config import ClassifyConfig, FinetuneConfig, ProbeConfig
+from csj_ray.tasks.classification.config import (
+    ClassifyConfig,
+    FinetuneConfig,
+    ProbeConfig,
+    probe_factors,
+)
 from csj_ray.tasks.classification.tasks import Finetune, Probe, mean_softmax
 from csj_ray.training.task import Task
 from csj_ray.training.worker import Worker
@@ -48,7 +53,7 @@ def training_of(config: Config, backbone: Backbone) -> tuple[Callable[[Draw], Sa
 
 def finetune(job: Job, worker: Worker) -> Metrics:
     settings = FinetuneConfig.of(job.config)
-    training, scored = video_sets(job, *labelled_videos(job.data, job.config))
+    training, scored = video_sets(job, *classified_videos(job.data, job.config))
     encoder = first_encoder(job, worker)
     task = Finetune(encoder.backbone, len(job.data.classes), settings.dropout)
     metrics = _train(job, worker, task, training, settings)
@@ -58,17 +63,17 @@ def finetune(job: Job, worker: Worker) -> Metrics:
 
 
 def probe(job: Job, worker: Worker) -> Metrics:
-    settings = ProbeConfig.of(job.config)
-    training, scored = video_sets(job, *labelled_videos(job.data, job.config))
+    settings, factors = ProbeConfig.of(job.config), probe_factors(job.config)
+    training, scored = video_sets(job, *classified_videos(job.data, job.config))
     validation = None
-    if len(settings.lr_factors) > 1:
+    if len(factors) > 1:
         training, validation = training.hold_out(job.config.validation_share)
     encoder = frozen_encoder(job, worker, training)
     with torch.no_grad():
         sample = torch.cat(
             [encoder(clips) for clips in training_clips(job, worker, encoder, training)]
         )
-    task = Probe(encoder.backbone, len(job.data.classes), settings.lr_factors, sample)
+    task = Probe(encoder.backbone, len(job.data.classes), factors, sample)
     metrics = _train(job, worker, task, training, settings)
 
     heads, best = task.plain_heads(), 0
@@ -79,7 +84,7 @@ def probe(job: Job, worker: Worker) -> Metrics:
             best = int(top1.argmax())
             metrics["validation_top1"] = 100 * float(top1[best])
         best = worker.from_chief(best)
-    metrics["lr"] = settings.lr * settings.lr_factors[best]
+    metrics["lr"] = settings.lr * factors[best]
     return metrics | _test(job, worker, encoder, heads[best], scored, settings)
 
 
@@ -131,4 +136,5 @@ def _test(
         "probabilities": rows_of(probabilities),
     }
     write_table(job.folder / "predictions.parquet", predictions, FORMAT_VERSION, classes=classes)
-    return accuracy_scores(probabilities, found.labels, videos.table.sources[found.rows])
+    scores = accuracy_scores(probabilities, found.labels, videos.table.sources[found.rows])
+    return {**scores, "labelled_videos": len(classified_videos(job.data, job.config)[0])}
