@@ -26,7 +26,7 @@ def join(files: list[str], recording: Path, width: int, height: int) -> Iterator
     """Writes the recording, and gives each file's first frame in it and the one after its last."""
     with av.open(str(recording), "w") as output:
         stream = output.add_stream("libx264", rate=FPS, options=X264)
-        stream.width, stream.height, count = width, height, 0
+        stream.codec_context.width, stream.codec_context.height, count = width, height, 0
         for file in files:
             first = count
             with av.open(file) as source:

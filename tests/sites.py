@@ -2,6 +2,7 @@
 
 import os
 import struct
+from functools import cache
 
 import numpy as np
 
@@ -16,6 +17,15 @@ CLIP = encode(np.zeros((3, 16, 16, 3), np.uint8))
 def marked(video, text):
     mark = os.fsencode(text)
     return video + struct.pack(">I4s", 8 + len(mark), b"free") + mark
+
+
+@cache
+def _counting(frames):
+    return encode(
+        np.broadcast_to(
+            np.arange(frames).astype(np.uint8)[:, None, None, None], (frames, 16, 16, 3)
+        ).copy()
+    )
 
 
 class Site:
@@ -34,6 +44,11 @@ class Site:
         blotches = np.random.default_rng(scene).integers(0, 256, (5, 4, 4, 3), np.uint8)
         frames = blotches.repeat(3, 0).repeat(8 * scale, 1).repeat(8 * scale, 2)
         self.write(name, marked(encode(frames), name))
+
+    def recordings(self, *names, seconds=4):
+        """They brighten frame by frame, at 30 fps."""
+        for name in names:
+            self.write(name, marked(_counting(30 * seconds), name))
 
     def write(self, name, content):
         content = content.encode() if isinstance(content, str) else content

@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from csj_ray.config.bounds import added, between, positive
+
 NO_COLUMN = "none"
+FOLDER_LABEL = "folder"
 
 
 @dataclass
@@ -13,11 +16,20 @@ class ColumnsConfig:
     path: str | None = None
     """The column of video files."""
     label: str | None = None
-    """The column of classes."""
+    """The column of classes, or `folder` for the folder that each video is in."""
     split: str | None = None
     """The column that says which split a row is in."""
     group: str | None = None
     """The column of sources, such as people. A source's videos stay on one side of a split."""
+    # The repr names the folder that remembers held-out videos, so it leaves these out.
+    start: str | None = added(field(default=None, repr=False))
+    """The column of the times at which spans start."""
+    end: str | None = added(field(default=None, repr=False))
+    """The column of the times at which spans end."""
+    unit: Literal["seconds", "milliseconds", "frames"] | None = added(
+        field(default=None, repr=False)
+    )
+    """What those times count; null goes by their headings, and is otherwise seconds."""
 
 
 @dataclass
@@ -59,3 +71,10 @@ class DataConfig:
     """Whether to look for re-encoded copies; null looks only where a split has to be made."""
     official: bool = False
     """Refuses any but the dataset's official lists, and uses no video outside them."""
+    max_overrun: float = added(between(0.5, 0))
+    """The seconds by which a span may end after its video does. It is then cut short."""
+    multilabel: bool | None = added(None)
+    """Whether a video may have several labels; null means yes if a cell plainly holds several."""
+    seconds_per_draw: float | None = added(positive(None))
+    """An epoch of pretraining draws from a video once for each so many seconds, and at least once.
+    null is 10, but draws once from each clip of UCF101, HMDB51 or Kinetics."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -39,6 +40,7 @@ class Dataset:
     lists: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()  # the other text files
     notes: tuple[str, ...] = ()
+    seconds_per_draw: float | None = None  # in pretraining; None draws once from each video
 
     def passing_over(self, paths: pa.Array, reasons: pa.Array | str) -> Dataset:
         reasons = pa.repeat(reasons, len(paths)) if isinstance(reasons, str) else reasons
@@ -62,7 +64,7 @@ class Dataset:
             "layout": self.layout,
             "classes": len(self.classes),
             "lists": list(self.lists),
-            "notes": [*self.notes, *notes],
+            "notes": [*self.notes, *self._span_notes(), *notes],
             "splits": {split: len(videos) for split, videos in self.splits.items()},
             "listed": listed | ({"train": listed["train"] + self.overlap} if self.overlap else {}),
             "unlisted": len(self.unlisted or ()),
@@ -76,6 +78,15 @@ class Dataset:
             "unread_files": len(self.unread),
             "unread_examples": list(self.unread[:NAMED]),
         }
+
+    def _span_notes(self) -> Iterator[str]:
+        for split, videos in self.splits.items():
+            if videos.has_spans and len(videos):
+                files = videos.files()[0]
+                yield (
+                    f"{split} has spans of {videos.seconds.sum() / 60:,.1f} minutes in all, from "
+                    f"{len(files):,} recordings of {files.seconds.sum() / 60:,.1f} minutes"
+                )
 
     def _copy_count(self) -> int:
         copies = np.concatenate([videos.rows["copy"] for videos in self.splits.values()])
@@ -96,7 +107,7 @@ class Dataset:
             raise UserError(
                 f"Every training video of {self.root} is a duplicate of a scored one, or shares "
                 "its source; correct the lists, or set data.columns.group=none if the splits are "
-                "meant to share sources."
+                "meant to share sources or recordings."
             )
         if not listed:
             raise UserError(
@@ -117,8 +128,8 @@ class Dataset:
         if not self.scored_split:
             raise UserError(
                 f"{self.root}, read as '{self.layout}', has no labelled videos to score on; give "
-                "it lists with labels (data.columns.label names a table's column), or class "
-                "folders with two or more unrelated videos each."
+                "it lists with labels (data.columns.label names a table's column, or is 'folder'), "
+                "or class folders with two or more unrelated videos each."
             )
         return self.videos(self.scored_split)
 
@@ -132,7 +143,10 @@ class Dataset:
         return left_out + [Problem(**row) for row in overlap.to_pylist()] + self._copies()
 
     def _copies(self) -> list[Problem]:
-        tables = [videos.rows.select(["path", "digest"]) for videos in self.splits.values()]
+        tables = [
+            pa.table({"name": videos.names, "digest": videos.rows["digest"]})
+            for videos in self.splits.values()
+        ]
         paths, digests = pa.concat_tables(tables).combine_chunks().columns
         splits = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
         names, firsts, problems = list(self.splits), positions(digests, digests), []

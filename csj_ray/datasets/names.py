@@ -35,7 +35,11 @@ def split_named(name: str, names: SplitNames | None = None) -> str | None:
     """The one split that the name of a list or a folder mentions, as in `videos_val`."""
     lower = name.lower()
     for split, own in own_names(names).items():
-        if own in (lower, re.sub(TEXT_SUFFIX + "$", "", lower), lower.removesuffix(".0")):
+        if own in (
+            lower,
+            re.sub(rf"({TEXT_SUFFIX}|\.jsonl?)$", "", lower),
+            lower.removesuffix(".0"),
+        ):
             return split
     splits = {"val" if word == "eval" else word for word in re.findall(SPLIT_WORD, words(name))}
     return str(splits.pop()) if len(splits) == 1 else None

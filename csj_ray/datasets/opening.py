@@ -9,21 +9,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from csj_ray.config.data import NO_COLUMN, DataConfig
+from csj_ray.config.data import DataConfig
 from csj_ray.datasets import account
 from csj_ray.datasets.dataset import Dataset
-from csj_ray.datasets.index import INFO_COLUMNS, update_index
-from csj_ray.datasets.layouts.choice import LAYOUTS, OFFICIAL, read_manifest
+from csj_ray.datasets.index import update_index
+from csj_ray.datasets.joining import usable_videos
+from csj_ray.datasets.layouts.choice import LAYOUTS, OFFICIAL, TRIMMED, read_manifest
 from csj_ray.datasets.layouts.list_search import OFFICIAL_LISTS, unread_files
 from csj_ray.datasets.layouts.manifest import UNLABELLED, Manifest, entries
 from csj_ray.datasets.listing import Listing, list_folder
-from csj_ray.datasets.names import Integers, is_kept_aside, joined, numbered, source_videos
+from csj_ray.datasets.names import Integers, is_kept_aside, joined, source_videos
 from csj_ray.datasets.splits.splitting import decide_splits
 from csj_ray.datasets.table import VideoTable
 from csj_ray.datasets.toy import stored_toy_set
 from csj_ray.errors import UserError, suggestion
 from csj_ray.parallel import Mapper
 from csj_ray.storage import Location
+
+SECONDS_PER_DRAW = 10.0  # as long as a clip of Kinetics
 
 
 def open_dataset(data: DataConfig, cache: Location, mapper: Mapper = map) -> Dataset:
@@ -58,11 +61,9 @@ def _as_listed(data: DataConfig, cache: Location, mapper: Mapper) -> tuple[Datas
         split: manifest.splits[split]
         for split in sorted(manifest.splits, key=lambda split: (split != "train", split))
     } | {"": entries(paths, usable, UNLABELLED, source_videos(paths))}
-    if data.columns.group == NO_COLUMN:
-        tables = {k: v.set_column(3, "group", v["listed"]) for k, v in tables.items()}
     files = np.concatenate([table["file"] for table in tables.values()])
     index, index_rows = update_index(listing, files[files >= 0], cache, mapper)
-    splits = {split: _join(root, table, index, index_rows) for split, table in tables.items()}
+    splits = usable_videos(root, tables, index, index_rows, data, manifest.may_be_trimmed)
     rest, lists = splits.pop(""), manifest.lists or []
     trained = _labels(tables["train"]) if "train" in tables else set()
     dataset = Dataset(
@@ -82,6 +83,7 @@ def _as_listed(data: DataConfig, cache: Location, mapper: Mapper) -> tuple[Datas
         lists=from_root(root, lists),
         unread=from_root(root, unread_files(listing, lists)),
         notes=manifest.notes,
+        seconds_per_draw=data.seconds_per_draw or (None if layout in TRIMMED else SECONDS_PER_DRAW),
     )
     paths = listing.paths.take(unlisted).filter(pc.is_valid(reasons))
     dataset = dataset.passing_over(paths, reasons.drop_null())
@@ -101,7 +103,10 @@ def _unlisted(listing: Listing, manifest: Manifest, data: DataConfig) -> tuple[I
     aside = is_kept_aside(
         listing.paths.take(rows), listing.paths.take(train[train >= 0]), data.names
     )
-    return rows, pc.if_else(aside, "in no list, and in a folder for scoring", None)
+    reasons = pc.if_else(aside, "in no list, and in a folder for scoring", None)
+    if manifest.links is not None:
+        reasons = pc.if_else(manifest.links[rows], "a link to another video", reasons)
+    return rows, reasons
 
 
 def from_root(root: Location, files: Iterable[Location]) -> tuple[str, ...]:
@@ -158,24 +163,6 @@ def list_root(data: DataConfig, cache: Location) -> Listing:
 
 
 def _labels(entries: pa.Table) -> set[int]:
-    return set(pc.unique(entries["label"]).to_pylist()) - {UNLABELLED}
-
-
-def _join(root: Location, entries: pa.Table, index: pa.Table, index_rows: Integers) -> VideoTable:
-    """A split's videos, in the order of their listed names."""
-    order = np.asarray(pc.sort_indices(entries, [("listed", "ascending"), ("label", "ascending")]))
-    # Row -1, which stands for a missing file, picks the value that is appended.
-    rows = np.append(index_rows, -1)[entries["file"].to_numpy()[order]]
-    usable = np.append(np.asarray(pc.is_null(index["reason"]), bool), False)[rows]
-    videos = index.select(["path", "mtime", *INFO_COLUMNS]).take(rows[usable])
-    videos = videos.append_column("label", entries["label"].take(order[usable]))
-    videos = videos.append_column("group", pa.array(numbered(entries["group"])[order[usable]]))
-    # A video that is its own source goes by its path, since splits may list the same names.
-    groups, listed = (joined(entries[name].take(order[usable])) for name in ("group", "listed"))
-    sources = pc.if_else(pc.equal(groups, listed), videos["path"], groups)
-    videos = videos.append_column("source", pc.coalesce(sources, videos["path"]))
-
-    broken = index.select(["path", "reason"]).take(pa.array(rows[~usable], mask=rows[~usable] < 0))
-    paths = pc.coalesce(broken["path"], entries["listed"].take(order[~usable]))
-    unusable = pa.table({"path": paths, "reason": broken["reason"].fill_null("missing")})
-    return VideoTable(root, videos.combine_chunks(), unusable)
+    has_several = "labels" in entries.column_names
+    labels = pc.list_flatten(entries["labels"]) if has_several else entries["label"]
+    return set(pc.unique(labels).to_pylist()) - {UNLABELLED}

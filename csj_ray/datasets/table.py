@@ -15,10 +15,12 @@ from numpy.typing import NDArray
 
 from csj_ray.datasets.index import INFO_COLUMNS
 from csj_ray.datasets.names import Integers, numbered, positions
+from csj_ray.datasets.spans import WHOLE, as_spans, whole_files
 from csj_ray.datasets.splits.holdout import held_rows
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
 from csj_ray.video import Video, VideoInfo
+from csj_ray.video.records import Span
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Problem:
 class VideoTable:
     root: Location
     # path, label, group (a number) and VideoInfo's fields. A dataset's splits also say which videos
-    # are one `copy` and which one `unit`, and where they may grow, each one's `place`.
+    # are one `copy` and which one `unit`, and where they may grow, each one's `place`. Spans have
+    # the columns of `datasets.spans`. Where videos have several `labels`, `label` is one of them.
     rows: pa.Table
     unusable: pa.Table  # path and reason
 
@@ -39,14 +42,50 @@ class VideoTable:
         return len(self.rows)
 
     @property
-    def names(self) -> pa.Array:
-        """Paths from the root."""
+    def has_spans(self) -> bool:
+        return "first" in self.rows.column_names
+
+    @property
+    def paths(self) -> pa.Array:
+        """From the root."""
         return self.rows["path"].combine_chunks()
+
+    @property
+    def names(self) -> pa.Array:
+        """The paths, with a span's seconds as in a media fragment: `a.mp4#t=1.5,4`."""
+        return self.rows["name" if self.has_spans else "path"].combine_chunks()
+
+    @property
+    def seconds(self) -> NDArray[np.float64]:
+        return np.asarray(self.rows["frames"].to_numpy() / self.rows["fps"].to_numpy())
+
+    def located(self, rows: Integers) -> dict[str, Any]:
+        """The columns that say in an output which these are: the file, and the seconds in it."""
+        some = self.take(rows)
+        spans = some.rows if self.has_spans else as_spans(some.rows)
+        return {"video": some.paths, **{name: spans[name].to_numpy() for name in ("start", "end")}}
+
+    def files(self) -> tuple[VideoTable, Integers]:
+        """The whole files, each once if there are spans, and each video's row among them."""
+        if not self.has_spans:
+            return self, np.arange(len(self))
+        _, firsts, places = np.unique(numbered(self.paths), return_index=True, return_inverse=True)
+        return replace(self, rows=whole_files(self.rows.take(firsts))), places
 
     @property
     def labels(self) -> Integers:
         """From 0, or -1 for none."""
         return np.asarray(self.rows["label"])
+
+    @property
+    def is_multilabel(self) -> bool:
+        return "labels" in self.rows.column_names
+
+    def label_sets(self, rows: Sequence[int] | Integers) -> list[list[int]]:
+        """All the labels of each of these videos."""
+        if self.is_multilabel:
+            return list(self.rows["labels"].take(np.asarray(rows, np.int64)).to_pylist())
+        return [[label] if label >= 0 else [] for label in self.labels[rows].tolist()]
 
     @property
     def sources(self) -> Integers:
@@ -75,7 +114,10 @@ class VideoTable:
         """A hash of the videos' bytes, names, labels, groups and order, wherever the root is."""
         digest = hashlib.sha256(self.labels.astype("<i8").tobytes())
         digest.update(numbered(self.rows["group"]).astype("<i8").tobytes())
-        for batch in self.rows.select(["path", "digest"]).combine_chunks().to_batches(100_000):
+        if self.is_multilabel:
+            digest.update(repr(self.rows["labels"].to_pylist()).encode())
+        named = ["path", "digest", *["name"] * self.has_spans]
+        for batch in self.rows.select(named).combine_chunks().to_batches(100_000):
             for column in batch.columns:
                 digest.update("\n".join(column.to_pylist()).encode())
         digest.update(self.variants.encode())
@@ -108,12 +150,21 @@ class VideoTable:
         ours = self.rows.select(rows.column_names)
         return replace(self, rows=pa.concat_tables([ours, rows]).combine_chunks())
 
+    def evenly(self, seconds: float) -> VideoTable:
+        """Each video once for each so many of its seconds, and at least once."""
+        counts = np.maximum(np.round(self.seconds / seconds), 1).astype(np.int64)
+        if (counts == 1).all():
+            return self
+        spans = self.rows if self.has_spans else as_spans(self.rows)
+        return replace(self, rows=spans.take(np.repeat(np.arange(len(self)), counts)))
+
     def is_kin_of(self, others: VideoTable) -> NDArray[np.bool_]:
         return positions(self.rows["kin"], others.rows["kin"]) >= 0
 
     def videos(self, rows: Sequence[int] | Integers) -> list[Video]:
-        chosen = self.take(rows).rows.select(["path", "mtime", *INFO_COLUMNS]).to_pylist()
-        return [_video(self.root, **row) for row in chosen]
+        of_spans = ["first", *WHOLE.values()] if self.has_spans else []
+        chosen = self.take(rows).rows.select(["path", "mtime", *INFO_COLUMNS, *of_spans])
+        return [_video(self.root, **row) for row in chosen.to_pylist()]
 
     def hold_out(self, share: float) -> tuple[VideoTable, VideoTable]:
         """The rest, and about `share` of each class. Groups and copies stay whole."""
@@ -142,5 +193,8 @@ def too_many(lost: int, videos: int, example: Problem, most: float) -> str:
     )
 
 
-def _video(root: Location, path: str, mtime: int, **info: Any) -> Video:
-    return Video(root / path, VideoInfo(**info), mtime=mtime)
+def _video(root: Location, path: str, mtime: int, first: int | None = None, **info: Any) -> Video:
+    whole = {} if first is None else {name: info.pop(column) for name, column in WHOLE.items()}
+    is_span = whole and whole["frames"] > info["frames"]
+    span = Span(VideoInfo(**info | whole), first or 0) if is_span else None
+    return Video(root / path, VideoInfo(**info), mtime=mtime, span=span)

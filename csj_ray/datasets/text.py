@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ MAX_BYTES = 1 << 30
 MAX_TITLE_LINES = 20
 SEPARATOR = r"[\s\p{Z},;|]"
 WHOLE_NUMBER = r"\d{1,9}(?:\.0+)?"  # a data frame with a gap in it writes 3 as 3.0
+ITEM_SEPARATOR = "\x1f"  # in a cell that was a list
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Lines:
     file: Location
     text: pa.Array
     numbers: Integers  # from 1
+    counted: str = "line"  # what those count
 
     @staticmethod
     def read(file: Location) -> Lines:
@@ -46,15 +48,7 @@ class Lines:
     @staticmethod
     def raw(file: Location) -> Lines:
         """Every line, as it is."""
-        if file.info().size > MAX_BYTES:
-            raise UserError(f"{file} is over {MAX_BYTES >> 30} GiB, too large for a list.")
-        try:
-            content = file.read_bytes().decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise UserError(f"{file}, line {line}, is not UTF-8; save it as UTF-8.") from None
-        content = content.replace("\r\n", "\n").replace("\r", "\n")
-        text = pc.split_pattern(pa.array([content], pa.large_string()), "\n").values
+        text = pc.split_pattern(pa.array([read_text(file)], pa.large_string()), "\n").values
         return Lines(file, text, np.arange(1, len(text) + 1))
 
     def cleaned(self) -> Lines:
@@ -70,16 +64,20 @@ class Lines:
         return np.asarray(pc.match_substring_regex(self.text, pattern))
 
     def where(self, kept: Any) -> Lines:
-        return Lines(self.file, self.text.filter(kept), self.numbers[kept])
+        return replace(self, text=self.text.filter(kept), numbers=self.numbers[kept])
 
     def starting_at(self, row: int) -> Lines:
-        return Lines(self.file, self.text[row:], self.numbers[row:])
+        return replace(self, text=self.text[row:], numbers=self.numbers[row:])
+
+    def places(self) -> pa.Array:
+        """How an error would name each."""
+        return joined(f"{self.file}, {self.counted} ", self.numbers)
 
     def require(self, good: Any, complaint: str) -> None:
         """Refuses the first line that is not `good`."""
         for row in np.flatnonzero(~np.asarray(good))[:1]:
             quoted = repr(self.text[row].as_py()[:200])
-            raise UserError(f"{self.file}, line {self.numbers[row]}: {quoted} {complaint}.")
+            raise UserError(f"{self.places()[row]}: {quoted} {complaint}.")
 
     def records(self, pattern: str, expected: str) -> tuple[Lines, dict[str, pa.Array]]:
         """The named groups of `pattern` in each line, below any title or header."""
@@ -129,6 +127,17 @@ class Lines:
         for row in ragged[:1]:
             self.starting_at(row).require([False], f"does not have the header's {width} columns")
         return table
+
+
+def read_text(file: Location) -> str:
+    if file.info().size > MAX_BYTES:
+        raise UserError(f"{file} is over {MAX_BYTES >> 30} GiB, too large for a list.")
+    try:
+        content = file.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{file}, line {line}, is not UTF-8; save it as UTF-8.") from None
+    return content.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def head(file: Location) -> bytes:

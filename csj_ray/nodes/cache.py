@@ -40,9 +40,15 @@ def run(job: Job, worker: Worker) -> Metrics:
             yield result
 
     summary = frame_cache(job).build(every_video(job.data), watched, worker.journal.note)
-    for file, reason in summary.broken.items():
-        if reason in PASSING:  # it is not the video's own fault, so the cache is not whole
-            worker.skip(Problem(job.data.root.path_to(Location.of(file)), reason))
+    lost = {  # it is not these files' own fault, so the cache is not whole
+        job.data.root.path_to(Location.of(file)): reason
+        for file, reason in summary.broken.items()
+        if reason in PASSING
+    }
+    for table in videos(job.data) if lost else ():
+        for path, name in zip(table.paths.to_pylist(), table.names.to_pylist(), strict=True):
+            if path in lost:
+                worker.skip(Problem(name, lost[path]))
     return {
         "videos": summary.built + summary.reused,
         "broken": len(summary.broken),

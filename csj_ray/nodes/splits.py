@@ -13,12 +13,13 @@ from csj_ray.video import FrameCache
 
 
 def unlabelled_videos(dataset: Dataset, config: Config) -> tuple[VideoTable]:
-    """The videos to pretrain on."""
+    """The videos to pretrain on. A long one comes several times, once for each draw of an epoch."""
     videos, unlisted = dataset.videos("train"), dataset.unlisted
     if config.evaluate_on == "validation":
         videos, held = videos.hold_out(config.validation_share)
         unlisted = unlisted and unlisted.where(~unlisted.is_kin_of(held))
-    return (videos.with_unlabelled(unlisted) if unlisted else videos,)
+    videos = videos.with_unlabelled(unlisted) if unlisted else videos
+    return (videos.evenly(dataset.seconds_per_draw) if dataset.seconds_per_draw else videos,)
 
 
 def unseen_videos(dataset: Dataset, config: Config) -> tuple[VideoTable]:

@@ -9,6 +9,7 @@ from csj_ray.video.decoding.probing import PROBE_VERSION, probe
 from csj_ray.video.frames import iter_frames, load_frames, load_sound_frames, read_frames
 from csj_ray.video.records import BrokenVideo, DamagedFrames, FrameSpec, Video, VideoInfo
 from csj_ray.video.resampling import frame_count, frame_size, source_indices
+from csj_ray.video.spans import span_of
 
 __all__ = [
     "CACHE_FORMAT",
@@ -31,4 +32,5 @@ __all__ = [
     "probe",
     "read_frames",
     "source_indices",
+    "span_of",
 ]

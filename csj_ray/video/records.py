@@ -101,12 +101,26 @@ class CachedFrames:
     places: tuple[CachedPart, ...]  # none if the cache has lost it
 
 
+class Span(NamedTuple):
+    """Where a video lies in a longer file."""
+
+    whole: VideoInfo  # of the file
+    first: int  # the stored frame at which it starts
+
+
 @dataclass(frozen=True, slots=True)
 class Video:
+    """A file, or a span of one. A span's `info` describes the span, as if it were a file."""
+
     file: Location
     info: VideoInfo
     cached: CachedFrames | None = None
     mtime: int | None = None  # in ns, when it was indexed
+    span: Span | None = None
+
+    @property
+    def whole(self) -> "Video":
+        return Video(self.file, self.span.whole, mtime=self.mtime) if self.span else self
 
 
 def pack(values: ArrayLike) -> bytes:

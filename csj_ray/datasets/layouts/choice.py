@@ -8,12 +8,20 @@ import pyarrow.compute as pc
 
 from csj_ray.config.data import NO_COLUMN, DataConfig
 from csj_ray.datasets import names
-from csj_ray.datasets.layouts import folders, hmdb51, kinetics, path_lists, ucf101
-from csj_ray.datasets.layouts.list_search import texts_in, texts_nearby
+from csj_ray.datasets.layouts import folders, hmdb51, kinetics, known, path_lists, ucf101
+from csj_ray.datasets.layouts.columns import PATH_HEADINGS, has_times
+from csj_ray.datasets.layouts.json_tables import JSON_SUFFIX
+from csj_ray.datasets.layouts.list_search import (
+    LIST_SUFFIX,
+    has_ids,
+    nearest,
+    texts_in,
+    texts_nearby,
+)
 from csj_ray.datasets.layouts.manifest import DatasetFiles, Manifest
 from csj_ray.datasets.layouts.unread_splits import refuse_unread_splits
 from csj_ray.datasets.listing import TEXT_SUFFIX, VIDEO_SUFFIX, Listing, list_folder
-from csj_ray.datasets.text import head
+from csj_ray.datasets.text import MAX_TITLE_LINES, head
 from csj_ray.errors import UserError
 from csj_ray.plugins import imported
 from csj_ray.storage import Location
@@ -27,18 +35,31 @@ class Layout:
     clip_name: str = ""  # a pattern for its videos' names, if the dataset fixes them
 
 
-_ANY_LIST = rf"(.*({names.SPLIT_WORD}|label|annot|kinetics).*|(file|video)?_?list){TEXT_SUFFIX}"
+_ANY_NAME = rf"(.*({names.SPLIT_WORD}|label|annot|kinetics).*|(file|video)?_?list)"
+_EPIC_LIST = r"(EPIC_(100_)?)?(train|val|validation|test)(_timestamps|_action_labels)?\.csv"
+_SSV2_LIST = rf".*{names.SPLIT_WORD}.*\.json"
 _KINETICS_CLIP = f"{names.YOUTUBE_ID}({names.KINETICS_TIMES})?"
 LAYOUTS = {
     "ucf101": Layout(ucf101.read_ucf101, ucf101.LIST_NAME, clip_name=names.UCF101_CLIP),
     "hmdb51": Layout(hmdb51.read_hmdb51, hmdb51.LIST_NAME, clip_name=names.HMDB51_CLIP),
-    "kinetics": Layout(kinetics.read_kinetics, _ANY_LIST, kinetics.ID_HEADING, _KINETICS_CLIP),
-    "list": Layout(path_lists.read_lists, _ANY_LIST, VIDEO_SUFFIX + r"\b"),
+    "kinetics": Layout(
+        kinetics.read_kinetics, _ANY_NAME + TEXT_SUFFIX, kinetics.ID_HEADING, _KINETICS_CLIP
+    ),
+    "ssv2": Layout(known.SSV2.read, _SSV2_LIST, r'"template"\s*:', r"\d+"),
+    "epic": Layout(known.EPIC.read, _EPIC_LIST, "participant_id.*start_timestamp", r"P\d\d_\d+"),
+    "activitynet": Layout(
+        known.ACTIVITYNET.read,
+        r"activity_?net.*\.json",
+        '"(database|taxonomy)"',
+        f"(v_)?{names.YOUTUBE_ID}",
+    ),
+    "list": Layout(path_lists.read_lists, _ANY_NAME + LIST_SUFFIX, VIDEO_SUFFIX + r"\b"),
     "classes": Layout(folders.read_classes),
     "folder": Layout(folders.read_folder),
 }
 
-OFFICIAL = ("ucf101", "hmdb51", "kinetics")
+TRIMMED = ("ucf101", "hmdb51", "kinetics")  # clips of one action, which count alike in pretraining
+OFFICIAL = (*TRIMMED, "ssv2", "epic", "activitynet")
 
 Lists = dict[str, list[Location]]  # by layout
 
@@ -68,11 +89,12 @@ def read_manifest(listing: Listing, data: DataConfig) -> tuple[str, Manifest]:
         name, lists = data.dataset, []
     if data.split != 1 and name not in ("ucf101", "hmdb51"):
         raise UserError(f"A '{name}' dataset has no split {data.split}; leave the split at 1.")
-    for role, column in vars(data.columns).items():
-        is_read = name in ("list", "kinetics") or (role, column) == ("group", NO_COLUMN)
-        if column and not is_read:
+    of_tables = {f"columns.{role}": column for role, column in vars(data.columns).items()}
+    for setting, value in (of_tables | {"multilabel": data.multilabel}).items():
+        is_read = LAYOUTS[name].list_content or (setting, value) == ("columns.group", NO_COLUMN)
+        if value and not is_read:
             raise UserError(
-                f"data.columns.{role} is '{column}', but {listing.root} is read as '{name}', "
+                f"data.{setting} is '{value}', but {listing.root} is read as '{name}', "
                 "without a table; give the table as data.annotations."
             )
     manifest = _read(LAYOUTS[name], listing, lists, data)
@@ -117,14 +139,24 @@ def _choose(found: Lists, root: Location) -> tuple[str, list[Location]]:
             f"There are lists for both {name} and {others[0]} in or by {root}; say which dataset "
             "it is."
         )
+    lists = [file for file in found[name] if not any(_outdoes(f, file, name) for f in found[name])]
     if name == "list":
-        return name, found[name]
+        return name, lists
     seen: dict[str, Location] = {}
-    for file in found[name]:
+    for file in lists:
         twin = seen.setdefault(file.name.lower(), file)
         if twin != file and twin.read_bytes() != file.read_bytes():
             raise UserError(f"{twin} and {file} differ; give one's folder as the annotations.")
     return name, list(seen.values())
+
+
+def _outdoes(file: Location, other: Location, layout: str) -> bool:
+    """Whether `other` is a second copy of a split's list. The account names it as not read."""
+    if layout == "kinetics":  # CVDF's scripts unpack more of them below their own
+        is_first = other.parent != file.parent and other.is_inside(file.parent)
+    else:
+        is_first = layout == "list" and _is_json(other) and not _is_json(file)
+    return is_first and names.split_named(other.name) in (None, names.split_named(file.name))
 
 
 def _find_lists(listing: Listing, data: DataConfig, choices: list[str]) -> Lists:
@@ -133,13 +165,13 @@ def _find_lists(listing: Listing, data: DataConfig, choices: list[str]) -> Lists
         if not given.exists():
             raise UserError(f"The annotations {given} do not exist; check the path.")
         if given.is_dir():
-            return _lists_among(texts_in(list_folder(given)), choices, data)
-        return _lists_like(given, choices)
-    if inside := _lists_among(texts_in(listing), choices, data):
+            return _lists_among(texts_in(list_folder(given)), choices, listing, data)
+        return _lists_like(given, choices, listing)
+    if inside := _lists_among(texts_in(listing), choices, listing, data):
         return inside
     # Lists outside the root may be another dataset's, so the videos' names must fit them.
     fitting = [name for name in choices if name == data.dataset or _fits(listing, LAYOUTS[name])]
-    return _lists_among(texts_nearby(listing.root), fitting) if fitting else {}
+    return _lists_among(texts_nearby(listing.root), fitting, listing) if fitting else {}
 
 
 def _fits(listing: Listing, layout: Layout) -> bool:
@@ -148,12 +180,12 @@ def _fits(listing: Listing, layout: Layout) -> bool:
 
 
 def _lists_among(
-    files: list[Location], choices: list[str], data: DataConfig | None = None
+    files: list[Location], choices: list[str], listing: Listing, data: DataConfig | None = None
 ) -> Lists:
     found: Lists = {}
     unknown, own = [], names.own_names(data.names if data else None).values()
     for file in files:
-        if "list" in choices and re.sub(TEXT_SUFFIX + "$", "", file.name.lower()) in own:
+        if "list" in choices and re.sub(LIST_SUFFIX + "$", "", file.name.lower()) in own:
             found.setdefault("list", []).append(file)
             continue
         named = [name for name in choices if _is_named(file, LAYOUTS[name])]
@@ -161,6 +193,10 @@ def _lists_among(
             found.setdefault(name, []).append(file)
         elif named:
             unknown.append(file)
+    if "list" in choices and found.keys() <= {"list"}:
+        of_ids = _lists_of_ids(unknown, found.get("list", []), listing)
+        if lists := [*found.get("list", []), *of_ids] or _tables_of_times(files, listing):
+            found["list"], unknown = lists, [file for file in unknown if file not in lists]
     # A split's list that is empty or damaged must be refused by its reader, not passed over.
     families = {_family(file): name for name, lists in found.items() for file in lists}
     for file in unknown:
@@ -171,23 +207,67 @@ def _lists_among(
     return found
 
 
+def _lists_of_ids(
+    files: list[Location], of_paths: list[Location], listing: Listing
+) -> list[Location]:
+    """Ids are weak evidence: a map of classes has numbers too, and so has a log."""
+    files = [file for file in nearest(files) if has_ids(file, listing)]
+    splits = {names.split_named(file.name) for file in (*files, *of_paths)}
+    is_table = re.compile(rf"(?s).*\b({'|'.join(PATH_HEADINGS)})\b|.*\{{.*\{{".encode()).match
+    kept = [
+        file
+        for file in files
+        if names.split_named(file.name)
+        or is_table(head(file))
+        or not (_is_json(file) or "train" in splits or of_paths)
+    ]
+    splits = {names.split_named(file.name) for file in (*kept, *of_paths)}
+    return kept if splits & {"train", None} else []
+
+
+def _tables_of_times(files: list[Location], listing: Listing) -> list[Location]:
+    """Whatever they are called."""
+    return [
+        file
+        for file in nearest(files)
+        if has_times(_header(file))
+        and (_has_content(file, LAYOUTS["list"]) or has_ids(file, listing))
+    ]
+
+
+def _header(file: Location) -> str:
+    text = head(file).decode(errors="replace")
+    lines = text.splitlines()[:MAX_TITLE_LINES]
+    return (
+        text
+        if _is_json(file)
+        else next((line for line in lines if not re.search(r"\d", line) and has_times(line)), "")
+    )
+
+
+def _is_json(file: Location) -> bool:
+    return bool(re.search(JSON_SUFFIX + "$", file.name))
+
+
 def _must_be_list(file: Location) -> bool:
     """A split's, or the labels as a failed export leaves them: a header at most."""
-    name, no_rows = file.name.lower(), rf"\W*(.*\b({path_lists.PATH_HEADING})\b.*)?\s*"
+    name, no_rows = file.name.lower(), rf"\W*(.*\b({PATH_HEADINGS[0]})\b.*)?\s*"
     if re.fullmatch(f"(labels?|annotations?){TEXT_SUFFIX}", name):
         return bool(re.fullmatch(no_rows.encode(), head(file)))
     return bool(re.fullmatch(names.SPLIT_WORD + TEXT_SUFFIX, name))
 
 
-def _lists_like(file: Location, choices: list[str]) -> Lists:
+def _lists_like(file: Location, choices: list[str], listing: Listing) -> Lists:
     """One file is the only list, unless its layout needs those beside it too."""
     for name in choices:
         layout = LAYOUTS[name]
         if layout.list_content:
-            if name == choices[-1] or _has_content(file, layout):
+            # People keep their own videos in ActivityNet's format, so only its name tells.
+            is_named = name != "activitynet" or _is_named(file, layout)
+            if name == choices[-1] or (is_named and _has_content(file, layout)):
                 return {name: [file]}
         elif _is_named(file, layout):
-            return _lists_among(file.parent.children(), [name])
+            return _lists_among(file.parent.children(), [name], listing)
     return {}
 
 

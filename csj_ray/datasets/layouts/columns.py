@@ -1,17 +1,29 @@
-"""Which columns of a table hold the path, the label, the split and the group."""
+"""Any table, read into one set of columns: path, label, split, group, start and end."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from csj_ray.config.data import NO_COLUMN, ColumnsConfig
+from csj_ray.config.data import FOLDER_LABEL, NO_COLUMN, ColumnsConfig
+from csj_ray.datasets.layouts.json_tables import JSON_SUFFIX, read_json
+from csj_ray.datasets.layouts.times import side_and_unit
 from csj_ray.datasets.names import SPLIT_WORD, VAGUE_SPLIT, joined, words
-from csj_ray.datasets.text import Column, Lines, heading_key
+from csj_ray.datasets.text import MAX_TITLE_LINES, Column, Lines, heading_key
 from csj_ray.errors import UserError, suggestion
+from csj_ray.storage import Location
 
+SIDES = ("start", "end")
+ROLES = ("path", "label", "split", "group", *SIDES)
+Headings = Mapping[str, tuple[str, ...]]  # for each role, patterns in the order that they are tried
+
+PATH_HEADINGS = (
+    r"(video|clip|file)s?(_?(file_?)?(name|path))?|path",
+    r"(video|clip|file|youtube)_?u?id|vid|recording(_?(id|name))?",
+    "id",
+)
 _ID = r"s?(_?(id|name|index|idx|no|num|number|key|code|uu?id))?"
 LABEL_HEADING = rf"(label|class|category|action|target|tag){_ID}"
 SPLIT_HEADING = (
@@ -32,53 +44,137 @@ _PERHAPS_GROUP = (
 _MOST_SPLITS = 8  # distinct values, in a column whose heading does not plainly say "split"
 
 
+_USUAL: Headings = {
+    "path": PATH_HEADINGS,
+    "label": (LABEL_HEADING,),
+    "split": (SPLIT_HEADING,),
+    "group": (GROUP_HEADING,),
+}
+
+
 @dataclass(frozen=True)
 class Table:
     lines: Lines  # below the header
-    cells: dict[str, pa.Array]  # by what they hold, as text
-    headings: dict[str, str] = field(default_factory=dict)  # of those
+    cells: dict[str, pa.Array]  # by their role, as text
+    unit: str = "seconds"  # of the start and the end
+    form: str | None = None  # of a list without a header, unless that is obvious
+    headings: dict[str, str] = field(default_factory=dict)  # of the cells
     unread: tuple[str, ...] = ()  # the headings of the other columns
     doubts: tuple[str, ...] = ()  # as a Manifest's
+    split_by: str | None = None  # what gave the split, if no column did
+
+    @property
+    def notes(self) -> list[str]:
+        """How it was read, where that is not obvious."""
+        read = [f"read as {self.form}"] if self.form else []
+        shown = [role for role in ROLES[2:] if role in self.headings]
+        read += [f"'{self.headings[role]}' gives the {role}" for role in shown]
+        read += [f"times are in {self.unit}"] * ("start" in self.cells)
+        read += [f"{self.split_by} give the split"] * bool(self.split_by)
+        if self.unread:
+            read.append("not read: " + ", ".join(f"'{heading}'" for heading in self.unread))
+        return [f"columns of {self.lines.file.name}: {'; '.join(read)}"] if read else []
 
 
-def read_table(lines: Lines, patterns: Mapping[str, str], chosen: ColumnsConfig) -> Table | None:
-    """None if no header has the first of `patterns`, which give each column's usual headings."""
-    given = {role: heading_key(name) for role, name in asdict(chosen).items() if name}
-    first = next(iter(patterns))
-    found = lines.table(re.escape(given[first]) if first in given else patterns[first])
-    if not found:
-        if first in given:
-            raise UserError(f"{lines.file} has no column '{given[first]}'; check data.columns.")
-        return None
-    header, body, columns = found
-    patterns = {**patterns, "label": LABEL_HEADING, "split": SPLIT_HEADING, "group": GROUP_HEADING}
+def read_table(
+    file: Location, chosen: ColumnsConfig, usual: Headings | None = None
+) -> Table | Lines:
+    """Its lines, if it has no header with a column of paths."""
+    patterns = {**_USUAL, **(usual or {})}
+    given = {role: heading_key(name) for role in ROLES if (name := getattr(chosen, role))}
+    if NO_COLUMN in map(given.get, SIDES):
+        given |= dict.fromkeys(SIDES, NO_COLUMN)
+    if re.search(JSON_SUFFIX + "$", file.name):
+        body, columns = read_json(file)
+        header = body
+    else:
+        key = re.escape(given["path"]) if "path" in given else "|".join(patterns["path"])
+        if not (found := _tabbed(lines := Lines.read(file)).table(key)):
+            if "path" in given:
+                raise UserError(f"{file} has no column '{given['path']}'; check data.columns.")
+            return lines
+        header, body, columns = found
+    if given.get("label") == FOLDER_LABEL and all(each.key != FOLDER_LABEL for each in columns):
+        given["label"] = NO_COLUMN
     taken = {
-        role: _named(lines, columns, role, name)
-        for role, name in given.items()
-        if name != NO_COLUMN and role in patterns
+        role: _named(body, columns, role, name) for role, name in given.items() if name != NO_COLUMN
     }
-    for role in (role for role in patterns if role not in given):
+    for role in (role for role in ROLES if role not in given):
         free = [column for column in columns if column not in taken.values()]
-        fitting = [column for column in free if re.fullmatch(patterns[role], column.key)]
-        if role == "split":
-            fitting = [c for c in free if c in fitting or _holds_splits(c)]
-        if len(fitting) > 1:
+        if len(fitting := _fitting(role, patterns, free, chosen.unit)) > 1:
             one, other, *_ = (column.heading for column in fitting)
-            remedy = f"choose with data.columns.{role}" if role in asdict(chosen) else "keep one"
+            remedy = f"choose with data.columns.{role}"
             header.require([False], f"has two {role} columns, '{one}' and '{other}'; {remedy}")
         if fitting:
             taken[role] = fitting[0]
+    if "path" not in taken:
+        raise UserError(f"{file} has no column of videos; name it with data.columns.path.")
     unread = [column for column in columns if column not in taken.values() and column.heading]
     cells = {role: column.cells for role, column in taken.items()}
     headings = {role: column.heading for role, column in taken.items()}
+    unit = _unit(header, headings, unread if "start" not in given else [], chosen)
     doubts = tuple(
-        f"{lines.file} has the column '{column.heading}', whose videos may belong together; set "
+        f"{file} has the column '{column.heading}', whose videos may belong together; set "
         f"data.columns.group={column.key} to keep them on one side of a split, or "
         f"data.columns.group={NO_COLUMN}."
         for column in unread
-        if "group" not in {*given, *taken} and _may_be_group(column, cells, cells[first])
+        if "group" not in {*given, *taken} and _may_be_group(column, cells, cells["path"])
     )
-    return Table(body, cells, headings, tuple(column.heading for column in unread), doubts)
+    return Table(body, cells, unit, None, headings, tuple(each.heading for each in unread), doubts)
+
+
+def has_times(header: str) -> bool:
+    """Whether a line, or the start of a JSON file, has headings for a start and an end."""
+    sides = {side_and_unit(word)[0] for word in set(re.findall(r"\w+", header))}
+    return sides >= set(SIDES) or bool(re.search(r'"segment"\s*:\s*\[', header))
+
+
+def _tabbed(lines: Lines) -> Lines:
+    """Only a header can say in which order times and labels come, so spaces may part its cells."""
+    for line in lines.text[:MAX_TITLE_LINES].to_pylist():
+        has_path = any(re.fullmatch("|".join(PATH_HEADINGS), word) for word in line.lower().split())
+        if has_path and re.fullmatch(r"\w+( +\w+)+", line) and has_times(line):
+            return replace(lines, text=pc.replace_substring_regex(lines.text, " +", "\t"))
+    return lines
+
+
+def _fitting(
+    role: str, patterns: Headings, columns: list[Column], unit: str | None
+) -> list[Column]:
+    if role in SIDES:  # of several pairs, the one in seconds does not depend on the frame rate
+        tiers = [
+            [column for column in columns if side_and_unit(column.heading) == (role, each)]
+            for each in (unit or "seconds", "seconds", "milliseconds", "frames")
+        ]
+    else:
+        tiers = [
+            [
+                column
+                for column in columns
+                if re.fullmatch(pattern, column.key) or (role == "split" and _holds_splits(column))
+            ]
+            for pattern in patterns[role]
+        ]
+    return next(filter(None, tiers), [])
+
+
+def _unit(
+    header: Lines, headings: Mapping[str, str], unread: list[Column], chosen: ColumnsConfig
+) -> str:
+    """Of the times. Refuses a table that seems to have some, unless both ends are read."""
+    found = [headings[side] for side in SIDES if side in headings]
+    perhaps = {side_and_unit(column.heading)[0]: column.heading for column in unread}
+    if len(found) == 1 or (not found and perhaps.keys() >= set(SIDES)):
+        header.require(
+            [False],
+            f"has the column '{(found or [perhaps['start']])[0]}', which may give the times of "
+            "spans; name both with data.columns.start and data.columns.end, or set "
+            f"data.columns.start={NO_COLUMN} if the files are already cut",
+        )
+    units = {side_and_unit(heading)[1] or "seconds" for heading in found}
+    if len(units) > 1 and not chosen.unit:
+        header.require([False], "has a start and an end in different units; use one for both")
+    return chosen.unit or min(units, default="seconds")
 
 
 def _named(lines: Lines, columns: list[Column], role: str, name: str) -> Column:

@@ -1,7 +1,5 @@
 """From the rows of tables that name their labels, and perhaps their splits, to a manifest."""
 
-import re
-import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +8,11 @@ import pyarrow.compute as pc
 
 from csj_ray.config.data import NO_COLUMN, DataConfig, SplitNames
 from csj_ray.datasets.layouts.columns import Table
-from csj_ray.datasets.layouts.manifest import Manifest, entries
-from csj_ray.datasets.names import Integers, numbered, own_names, positions, split_named
-from csj_ray.datasets.text import WHOLE_NUMBER, Lines
+from csj_ray.datasets.layouts.labels import read_labels, spelling
+from csj_ray.datasets.layouts.manifest import UNLABELLED, Manifest, entries
+from csj_ray.datasets.layouts.times import read_times
+from csj_ray.datasets.names import Integers, joined, numbered, own_names, positions, split_named
+from csj_ray.datasets.text import Lines, whole_numbers
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
 
@@ -25,100 +25,94 @@ class Rows:
     listed: pa.Array
     files: Integers
     groups: pa.Array  # as the videos' names tell
+    is_borrowed: bool = False  # whether they were found in a folder that is named for another split
 
     @property
     def lines(self) -> Lines:
         return self.table.lines
 
 
-def manifest_of(lists: list[Rows], data: DataConfig, once_each: bool = False) -> Manifest:
-    """With `once_each`, a video that a split lists again counts once."""
-    labels = [_spelt(rows, "label") for rows in lists]
-    classes = _classes(lists, labels)
+def manifest_of(lists: list[Rows], data: DataConfig, is_official: bool = False) -> Manifest:
+    """An official list's rows are taken as they are. In any other, a repeated row counts once."""
+    classes, labels = read_labels([rows.table for rows in lists], data.multilabel)
     splits: dict[str, pa.Table] = {}
     homes: dict[str, Location] = {}
-    notes = [note for rows in lists for note in _column_notes(rows.table)]
-    for rows, text in zip(lists, labels, strict=True):
-        numbers = positions(text, pa.array(classes, text.type))
-        table = entries(rows.listed, rows.files, numbers, _groups(rows))
+    notes = [note for rows in lists for note in rows.table.notes]
+    for rows, its in zip(lists, labels, strict=True):
+        table = _entries(rows, its, is_official)
+        has_label = table["label"].to_numpy() != UNLABELLED
         for split, inside in _splits(rows, data.names).items():
             if split in homes:
                 raise UserError(
                     f"Both {homes[split]} and {rows.lines.file} list the {split} split; give as "
                     "the annotations one file, or a folder with one list for each split."
                 )
-            if numbers[inside].max() >= 0:
+            if has_label[inside].any():
                 complaint = f"has no label, but others in the {split} split do; give it one"
-                rows.lines.require(~inside | (numbers >= 0), complaint)
-            if once_each and (again := _repeats(rows, numbers, inside)).any():
-                notes.append(f"{rows.lines.file.name} repeats {again.sum():,} {split} videos")
-                inside = inside & ~again
-            splits[split], homes[split] = table.filter(inside), rows.lines.file
+                rows.lines.require(~inside | has_label, complaint)
+            found = table.filter(inside)
+            if not is_official:
+                found = _each_once(rows.lines.where(inside), found, bool(data.multilabel))
+            if again := int(inside.sum()) - len(found):
+                notes.append(f"{rows.lines.file.name} repeats {again:,} {split} videos")
+            splits[split], homes[split] = found, rows.lines.file
+    lengths = (pc.list_value_length(table["labels"]).to_numpy() for table in splits.values())
+    if several := sum(int((each > 1).sum()) for each in lengths):
+        notes.append(f"{several:,} videos have several labels, so classifiers are scored by mAP")
+    elif not data.multilabel:
+        splits = {split: table.drop_columns("labels") for split, table in splits.items()}
     doubts = tuple(doubt for rows in lists for doubt in rows.table.doubts)
     return Manifest(tuple(classes), splits, notes=tuple(notes), doubts=doubts)
 
 
-def _column_notes(table: Table) -> list[str]:
-    read = [
-        f"'{table.headings[role]}' gives the {role}"
-        for role in ("split", "group")
-        if role in table.headings
-    ]
-    if "split" in table.cells and "split" not in table.headings:
-        read.append("the paths' folders give the split")
-    if table.unread:
-        read.append("not read: " + ", ".join(f"'{heading}'" for heading in table.unread))
-    return [f"columns of {table.lines.file.name}: {'; '.join(read)}"] if read else []
+def _entries(rows: Rows, labels: pa.Array, is_official: bool) -> pa.Table:
+    cells, times = rows.table.cells, None
+    if "start" in cells:
+        times = read_times(rows.lines, cells["start"], cells["end"], rows.table.unit)
+        if not is_official:
+            rows.lines.require(times.start != times.end, "ends as it starts; correct its times")
+    firsts = np.append(labels.values, UNLABELLED)[np.asarray(labels.offsets)[:-1]]
+    firsts = np.where(pc.list_value_length(labels), firsts, UNLABELLED)
+    table = entries(rows.listed, rows.files, firsts, _groups(rows), times)
+    if "frames" in cells:
+        table = table.append_column("frames", pa.array(whole_numbers(cells["frames"])))
+        table = table.append_column("list", pa.repeat(str(rows.lines.file), len(table)))
+    return table.append_column("labels", labels)
 
 
 def _groups(rows: Rows) -> pa.Array:
-    if "group" not in rows.table.cells:
+    if (cells := rows.table.cells.get("group")) is None:
         return rows.groups
-    named = pc.utf8_lower(_spelt(rows, "group"))
+    distinct = pc.unique(cells)
+    spelt = pa.array([spelling(text) for text in distinct.to_pylist()], pa.large_string())
+    named = pc.utf8_lower(spelt).take(positions(cells, distinct))
     return pc.if_else(pc.equal(named, ""), rows.groups, named)
 
 
-def _repeats(rows: Rows, labels: Integers, inside: np.ndarray) -> np.ndarray:
-    """The rows of a split that name a file again."""
-    own = np.arange(len(inside))
-    videos = numbered(np.where(inside & (rows.files >= 0), rows.files, -1 - own))
+def _each_once(lines: Lines, table: pa.Table, joins_labels: bool) -> pa.Table:
+    """Without the rows that name a file, or a span of it, again."""
+    own, files = np.arange(len(table)), table["file"].to_numpy()
+    keys = np.where(files >= 0, files, -1 - own)
+    if "start" in table.column_names:
+        keys = joined(keys, ":", table["start"], ":", table["end"])
+    videos = numbered(keys)
     firsts = np.unique(videos, return_index=True)[1][videos]
-    rows.lines.require(labels == labels[firsts], "gives a listed video a second label; keep one")
-    return np.asarray(firsts != own)
-
-
-def _spelt(rows: Rows, column: str) -> pa.Array:
-    """Each cell in one spelling, and "" for none."""
-    cells = rows.table.cells.get(column, pa.repeat("", len(rows.listed)))
-    distinct = pc.unique(cells)
-    spelt = [_spelling(text) for text in distinct.to_pylist()]
-    return pa.array(spelt, pa.large_string()).take(positions(cells, distinct))
-
-
-def _spelling(label: str) -> str:
-    if re.fullmatch(WHOLE_NUMBER, label):
-        return str(int(float(label)))
-    absent = re.fullmatch(r"-1(\.0+)?|-|#?n/a|na|nan|null|\\n", label, re.IGNORECASE)
-    return "" if absent else " ".join(unicodedata.normalize("NFC", label).split())
-
-
-def _classes(lists: list[Rows], labels: list[pa.Array]) -> list[str]:
-    """Numbers in order, or names in order. Labels that look like slips are refused."""
-    seen: dict[str, str] = {}
-    for rows, text in zip(lists, labels, strict=True):
-        for label in filter(None, pc.unique(text).to_pylist()):
-            first = next(iter(seen.values()), label)
-            twin = seen.setdefault(label.casefold().replace("_", " "), label)
-            if twin != label:
-                complaint = f"spells the class '{twin}' another way; use one spelling"
-            elif label.isdecimal() != first.isdecimal():
-                complaint = f"has a label unlike '{first}'; use whole numbers or names throughout"
-            elif not label.isdecimal() and not re.search(r"[^\W\d]", label):
-                complaint = "has a label that is neither one whole number nor a name; correct it"
-            else:
-                continue
-            rows.lines.require(pc.not_equal(text, label), complaint)
-    return sorted(seen.values(), key=lambda label: (int(label) if label.isdecimal() else 0, label))
+    if (firsts == own).all():
+        return table
+    labels = table["labels"].to_pylist()
+    if not joins_labels:
+        lines.require(
+            [labels[first] == its for first, its in zip(firsts, labels, strict=True)],
+            "gives a listed video a second label; keep one, or set data.multilabel=true",
+        )
+    for row in np.flatnonzero(firsts != own):
+        labels[firsts[row]] = sorted({*labels[firsts[row]], *labels[row]})
+    lowest = pa.array([min(its, default=UNLABELLED) for its in labels])
+    table = table.set_column(table.column_names.index("label"), "label", lowest)
+    table = table.drop_columns("labels").append_column(
+        "labels", pa.array(labels, table["labels"].type)
+    )
+    return table.filter(firsts == own)
 
 
 def _splits(rows: Rows, names: SplitNames) -> dict[str, np.ndarray]:
@@ -142,7 +136,7 @@ def _splits(rows: Rows, names: SplitNames) -> dict[str, np.ndarray]:
         else:
             rows.lines.require(
                 ~inside,
-                f"has the split '{text}' in the column '{rows.table.headings['split']}'; use "
+                f"has the split '{text}' in the column '{rows.table.headings.get('split')}'; use "
                 "train, val or test, say which is which as in data.names.test=VALUE, or set "
                 f"data.columns.split={NO_COLUMN}",
             )

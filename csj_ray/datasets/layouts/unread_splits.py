@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from csj_ray.config.data import DataConfig
 from csj_ray.datasets.layouts.columns import GROUP_HEADING, SPLIT_HEADING
-from csj_ray.datasets.layouts.list_search import unread_files
+from csj_ray.datasets.layouts.list_search import LIST_SUFFIX, nearest, unread_files
 from csj_ray.datasets.layouts.manifest import Manifest
 from csj_ray.datasets.listing import TEXT_SUFFIX, VIDEO_SUFFIX, Listing, list_folder
 from csj_ray.datasets.names import (
@@ -25,7 +25,6 @@ from csj_ray.datasets.text import MAX_TITLE_LINES, head, heading_key
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
 
-_MOST_EXAMINED = 200  # those nearest the root first
 _BETWEEN_CELLS = r"[,;|\t:{}\[\]]"
 
 
@@ -36,11 +35,15 @@ def refuse_unread_splits(listing: Listing, data: DataConfig, manifest: Manifest)
     has_splits = bool(manifest.splits.keys() - {"train"})
     titles = cache(lambda: pc.utf8_lower(stems(file_names(listing.paths))))
     unread = unread_files(list_folder(given) if given else listing, read)
-    for file in sorted(unread, key=lambda file: file.path.count("/"))[:_MOST_EXAMINED]:
+    for file in nearest(unread):
         is_text = bool(re.search(TEXT_SUFFIX + "$", file.name))
         # Beside splits that were read, a table in another format is likely those again.
-        if (is_text or not has_splits) and (sign := _sign_of_splits(file, has_splits, titles)):
-            remedy = "give it" if is_text else "save it as a CSV of path,label,split and give that"
+        sign = _sign_of_splits(file, has_splits, titles) if is_text or not has_splits else None
+        if not is_text and split_named(file.name) not in (None, *manifest.splits):
+            sign = sign or _sign_of_splits(file, False, titles)
+        if sign:
+            is_read = re.search(LIST_SUFFIX + "$", file.name)
+            remedy = "give it" if is_read else "save it as a CSV of path,label,split and give that"
             raise UserError(
                 f"{file} is not read as a list, but '{sign}' suggests that it keeps some videos "
                 f"apart; {remedy} as data.annotations, name its split as in "
@@ -55,7 +58,7 @@ def _sign_of_splits(file: Location, has_splits: bool, titles: Callable[[], pa.Ar
     if not has_splits:
         pattern = FOLD_WORD if split_named(file.name) in (None, "train") else SPLIT_WORD
         named = named or re.search(pattern, words(file.name))
-    if not re.search(rf"({TEXT_SUFFIX}|\.(?i:jsonl?))$", file.name):
+    if not re.search(LIST_SUFFIX + "$", file.name):
         return named and named[0]
     lines = head(file).decode(errors="replace").splitlines()
     parts = [set(re.findall(r"[\w-]+", line)) for line in lines]

@@ -13,7 +13,9 @@ def held_rows(videos: pa.Table, share: float) -> NDArray[np.bool_]:
 
     It depends only on their digests, labels, groups, copies and order.
     """
-    copies = videos["copy" if "copy" in videos.column_names else "digest"]
+    # The spans of a recording may be in different groups, but they are one unit.
+    ties = ["unit"] * ("first" in videos.column_names) + ["copy", "digest"]
+    copies = videos[next(name for name in ties if name in videos.column_names)]
     units = tied_rows(videos["group"].to_numpy(), numbered(copies))
     labels = numbered(videos["label"])
     _, firsts, sizes = np.unique(units, return_index=True, return_counts=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from csj_ray.config.data import DataConfig
+from csj_ray.config.data import NO_COLUMN, DataConfig
 from csj_ray.datasets.account import HELD_OUT, OFFICIAL, USER
 from csj_ray.datasets.dataset import Dataset
 from csj_ray.datasets.index import INFO_COLUMNS
@@ -23,6 +23,7 @@ from csj_ray.datasets.names import (
     source_videos,
     stems,
 )
+from csj_ray.datasets.spans import SPAN_COLUMNS, overlapping
 from csj_ray.datasets.splits.holdout import tied_rows
 from csj_ray.datasets.splits.lookalikes import lookalikes
 from csj_ray.datasets.splits.places import remembered_places
@@ -38,18 +39,19 @@ NAMES_EXAMINED = 2000
 
 @dataclass(frozen=True)
 class _Copies:
-    """Numbers videos so that only copies share a number."""
+    """Numbers videos so that only those whose files are copies share a number."""
 
     cache: Location
     mapper: Mapper
 
     def __call__(self, videos: VideoTable, by_name: bool, by_look: bool) -> Integers:
-        ties = [numbered(videos.rows["digest"])]
+        files, places = videos.files()
+        ties = [numbered(files.rows["digest"])]
         if by_name:  # a.avi beside a.mp4
-            ties.append(numbered(stems(videos.names)))
-        if by_look and len(videos):
-            ties.append(lookalikes(videos, self.cache, self.mapper))
-        return tied_rows(*ties)
+            ties.append(numbered(stems(files.paths)))
+        if by_look and len(files):
+            ties.append(lookalikes(files, self.cache, self.mapper))
+        return tied_rows(*ties)[places]
 
 
 def decide_splits(
@@ -78,7 +80,8 @@ def decide_splits(
         _refuse_marked_names(listed.splits["train"])
     dataset = replace(listed, scored_split=scored, origin=scored and listed.origin)
     by_name = listed.origin != OFFICIAL
-    dataset = _with_units(dataset, lambda videos: copies(videos, by_name, by_look))
+    parts_files = data.columns.group == NO_COLUMN
+    dataset = _with_units(dataset, lambda videos: copies(videos, by_name, by_look), parts_files)
 
     # Settings that change which videos belong together each have their own memory of places.
     about = (str(listed.root), listed.layout, data.annotations, data.columns, data.names)
@@ -108,7 +111,7 @@ def _scored_split(listed: Dataset, labelled: list[str], data: DataConfig) -> str
 
 def _refuse_marked_names(videos: VideoTable) -> None:
     some = videos.take(np.random.default_rng(0).permutation(len(videos))[:NAMES_EXAMINED])
-    if len(some) and (name := marked_for_scoring(file_names(some.names))):
+    if len(some) and (name := marked_for_scoring(file_names(some.paths))):
         raise UserError(
             f"The names of the videos in {videos.root} seem to give their splits, as '{name}' "
             "does; give the splits as lists or folders, or set "
@@ -116,11 +119,19 @@ def _refuse_marked_names(videos: VideoTable) -> None:
         )
 
 
-def _with_units(dataset: Dataset, copies: Callable[[VideoTable], Integers]) -> Dataset:
-    """A unit is the videos, of any split, that a group or a copy ties together."""
+def _with_units(
+    dataset: Dataset, copies: Callable[[VideoTable], Integers], parts_files: bool
+) -> Dataset:
+    """A unit is the videos, of any split, that a group, a file or a copy ties together.
+
+    With `parts_files`, a file ties only those of its spans that overlap.
+    """
     every = _together(dataset.splits.values())
-    copy = copies(every)
-    unit = tied_rows(numbered(every.rows["source"]), copy)
+    copy = footage = copies(every)
+    if every.has_spans:
+        copy = numbered(joined(footage, ":", every.rows["first"], ":", every.rows["frames"]))
+        footage = overlapping(footage, every.rows) if parts_files else footage
+    unit = tied_rows(numbered(every.rows["source"]), footage)
     tables = _with_columns(dataset.splits.values(), copy=copy, unit=unit)
     return replace(dataset, splits=dict(zip(dataset.splits, tables, strict=True)))
 
@@ -178,7 +189,7 @@ def _with_unrelated_unlisted(dataset: Dataset, copies: Callable[[VideoTable], In
         return dataset
     tables = [*dataset.splits.values(), dataset.unlisted]
     every = _together(tables)
-    names = numbered(source_videos(every.names))
+    names = numbered(source_videos(every.paths))
     kin = tied_rows(numbered(every.rows["source"]), names, copies(every))
     *tables, unlisted = _with_columns(tables, kin=kin)
     splits = dict(zip(dataset.splits, tables, strict=True))
@@ -192,9 +203,8 @@ def _with_unrelated_unlisted(dataset: Dataset, copies: Callable[[VideoTable], In
 
 def _together(tables: Iterable[VideoTable]) -> VideoTable:
     first, *others = tables
-    rows = [
-        table.rows.select(["path", "source", "mtime", *INFO_COLUMNS]) for table in (first, *others)
-    ]
+    columns = ["path", "source", "mtime", *INFO_COLUMNS, *SPAN_COLUMNS * first.has_spans]
+    rows = [table.rows.select(columns) for table in (first, *others)]
     return replace(first, rows=pa.concat_tables(rows))
 
 

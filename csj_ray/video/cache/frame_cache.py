@@ -136,10 +136,13 @@ def _build_shard(folder: Location, spec: FrameSpec, group: list[Part]) -> dict[b
         # Another builder was quicker.
         return {bytes.fromhex(key): reason for key, reason in contents["broken"].items()}
     encoded, broken, changed = {}, dict[bytes, str](), dict[bytes, str]()
+    checked = set[Video]()  # a recording is hashed once for all its spans here
     for part in group:
         try:
-            if current_digest(part.video) != part.video.info.digest:
-                raise BrokenVideo(part.video.file, CHANGED)
+            whole = part.video.whole
+            if whole not in checked and current_digest(whole) != whole.info.digest:
+                raise BrokenVideo(whole.file, CHANGED)
+            checked.add(whole)
             encoded[part.key] = encode_part(part, spec)
         except BrokenVideo as error:
             # A change is not recorded: the key stands for other bytes.

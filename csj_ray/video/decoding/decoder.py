@@ -29,6 +29,8 @@ def decode(video: Video, wanted: Integers, size: tuple[int, int]) -> Iterator[Fr
 
     None stands for a frame that is lost to damage.
     """
+    if video.span:
+        video, wanted = video.whole, wanted + video.span.first
     for frame in _frames(video, wanted):
         try:
             yield upright_rgb(frame, size, video.info.orientation)
@@ -38,7 +40,7 @@ def decode(video: Video, wanted: Integers, size: tuple[int, int]) -> Iterator[Fr
 
 def open_unchanged(video: Video) -> BlockReader:
     """Raises `BrokenVideo` unless the file still holds the bytes that were probed."""
-    file = video.file
+    file, video = video.file, video.whole
     try:
         source = BlockReader(file)
         mtime = video.mtime and with_retries(file, file.info).mtime_ns

@@ -1,0 +1,113 @@
+"""Makes rows of whole files into rows of spans.
+
+A span's row has the span's own VideoInfo, so that it reads as a shorter video. It also has its
+`first` frame, its `start` and `end` in seconds, a `name`, and what differs of its file's VideoInfo.
+Either all the rows of a dataset have those columns, or none has.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from csj_ray.datasets.index import INFO_COLUMNS
+from csj_ray.datasets.names import Integers, numbered
+from csj_ray.errors import UserError
+from csj_ray.video import VideoInfo
+from csj_ray.video.spans import OWN_FIELDS, Recording
+
+WHOLE = {field: f"whole_{field}" for field in OWN_FIELDS}
+SPAN_COLUMNS = ("first", "start", "end", "name", *WHOLE.values())
+
+
+def compacted(rows: pa.Table) -> pa.Table:
+    """Holds each file's timestamps once, however many rows it comes to have."""
+    for place, field in enumerate(rows.schema):
+        if pa.types.is_large_binary(field.type):
+            rows = rows.set_column(place, field.name, pc.dictionary_encode(rows[place]))
+    return rows
+
+
+def as_spans(files: pa.Table) -> pa.Table:
+    """Each file as one span."""
+    files, zeros = compacted(files), np.zeros(len(files), np.int64)
+    ends = pc.divide(files["frames"], files["fps"])
+    columns = [zeros, zeros.astype(float), ends, files["path"], *(files[name] for name in WHOLE)]
+    return _with(files, dict(zip(SPAN_COLUMNS, columns, strict=True)))
+
+
+def whole_files(rows: pa.Table) -> pa.Table:
+    """The file of each span."""
+    return _with(rows, {own: rows[of] for own, of in WHOLE.items()}).drop_columns(SPAN_COLUMNS)
+
+
+def check_ends(files: pa.Table, entries: pa.Table, most: float) -> NDArray[np.bool_]:
+    """Which spans hold some of their file. Refuses one that ends over `most` seconds after it."""
+    start, end, in_frames = (entries[name].to_numpy() for name in ("start", "end", "in_frames"))
+    frames, fps = files["frames"].to_numpy(), files["fps"].to_numpy()
+    length = np.where(in_frames, frames, frames / fps)
+    for row in np.flatnonzero((end - length) / np.where(in_frames, fps, 1) > most)[:1]:
+        hint = "" if in_frames[row] else ", set data.columns.unit=frames if they count frames"
+        raise UserError(
+            f"{entries['where'][row]}: the span ends after '{files['path'][row]}' does, which has "
+            f"{frames[row]:,} frames in {frames[row] / fps[row]:,.2f} s; correct its times{hint}, "
+            f"raise data.max_overrun from {most} s to cut such spans short, or set "
+            "data.columns.start=none if the files are already cut."
+        )
+    return ~((start >= length) | (start >= end))
+
+
+def cut(files: pa.Table, entries: pa.Table) -> pa.Table:
+    """A span for each entry. One without times is its whole file."""
+    rows = as_spans(files)
+    start, end, in_frames = (entries[name].to_numpy() for name in ("start", "end", "in_frames"))
+    times = {name: rows[name].to_numpy().copy() for name in ("first", "start", "end")}
+    names, cuts = rows["path"].to_pylist(), dict[int, VideoInfo]()
+    for some in _rows_by_file(files, np.flatnonzero(~np.isnan(start))):
+        (info,) = files.slice(some[0], 1).select(list(INFO_COLUMNS)).to_pylist()
+        recording, counted = Recording(VideoInfo(**info)), in_frames[some]
+        edges, listed = recording.edges, np.stack([start[some], end[some]])
+        frames = np.where(counted, listed, recording.frames_between(*listed))
+        frames = frames.clip(max=info["frames"]).astype(np.int64)
+        seconds = np.where(counted, edges[frames].round(6), listed.clip(max=edges[-1]))
+        for row, (first, stop), (begins, ends) in zip(
+            some.tolist(), frames.T.tolist(), seconds.T.tolist(), strict=True
+        ):
+            if stop - first < info["frames"]:
+                cuts[row] = recording.span_info(first, stop)
+                times["first"][row], times["start"][row], times["end"][row] = first, begins, ends
+                names[row] += f"#t={_shortly(begins)},{_shortly(ends)}"
+    # Each row keeps its file's value, or takes its span's from after those.
+    picks, own = np.arange(len(rows)), {}
+    picks[list(cuts)] = len(rows) + np.arange(len(cuts))
+    for name in OWN_FIELDS:
+        values = pa.array([getattr(each, name) for each in cuts.values()], INFO_COLUMNS[name])
+        values = pc.dictionary_encode(values) if values.type != rows[name].type else values
+        own[name] = pa.chunked_array([*rows[name].chunks, values]).combine_chunks().take(picks)
+    return _with(rows, own | times | {"name": pa.array(names, rows["path"].type)})
+
+
+def overlapping(files: Integers, rows: pa.Table) -> Integers:
+    """Numbers the sets of spans that share frames of a file, directly or through others."""
+    firsts = rows["first"].to_numpy() + files * (rows[WHOLE["frames"]].to_numpy().max(initial=0))
+    order = np.argsort(firsts)
+    reach = np.maximum.accumulate((firsts + rows["frames"].to_numpy())[order])
+    sets = np.zeros(len(order), np.int64)
+    sets[order[1:]] = np.cumsum(firsts[order[1:]] >= reach[:-1])
+    return sets
+
+
+def _rows_by_file(files: pa.Table, rows: Integers) -> Iterator[Integers]:
+    numbers = numbered(files["path"])
+    rows = rows[np.argsort(numbers[rows], kind="stable")]
+    return filter(len, np.split(rows, np.flatnonzero(np.diff(numbers[rows])) + 1))
+
+
+def _with(rows: pa.Table, columns: dict[str, object]) -> pa.Table:
+    return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
+
+
+def _shortly(seconds: float) -> str:
+    return f"{seconds:.3f}".rstrip("0").removesuffix(".")
