@@ -4,7 +4,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
@@ -37,6 +37,7 @@ def execute(
     import torch
 
     from csj_ray.training.device import deterministic_kernels, prepare
+    from csj_ray.training.tensorboard import log_scores
     from csj_ray.training.worker import Worker
 
     needs, stop_file = job.needs, job.scratch and job.scratch / STOP_FILE
@@ -53,6 +54,8 @@ def execute(
     with deterministic_kernels() if compute.deterministic else nullcontext():
         metrics = run(job, worker)
     seconds = time.perf_counter() - start
+    if rank == 0 and find_kind(job.kind).device:
+        log_scores(job.tensorboard, asdict(job.config), metrics)
     return Outcome(metrics, worker.undecodable, seconds, encoder=None if rank else _sign(job))
 
 

@@ -1,6 +1,7 @@
 """What the nodes that run a network share: their first weights, and their way into the loop."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from typing import Any
 
 import torch
@@ -99,5 +100,6 @@ def train(
         config.checkpoint,
         config.log_every,
         job.budget,
+        settings=asdict(config),
         **options,
     ).run()

@@ -45,6 +45,7 @@ class Training:
     monitor: Callable[[], dict[str, float]] | None = None  # all workers call it together
     monitor_every: int = 1
     untrained: Mapping[str, float] = field(default_factory=dict)  # the history's row of step 0
+    settings: Mapping[str, Any] = field(default_factory=dict)  # the node's, for TensorBoard
     _has_complained: bool = False
 
     def run(self) -> dict[str, float]:
@@ -57,7 +58,7 @@ class Training:
         micro_batches = self._start(stepper, range(first, last))
         meter, tensorboard = (
             Meter(worker, schedule.batch),
-            TensorBoardLog(self.tensorboard, first + 1),
+            TensorBoardLog(self.tensorboard, first + 1, self.settings),
         )
         micro_batches = meter.timed(micro_batches)
 
@@ -141,7 +142,8 @@ class Training:
             if len(state.history) == MOST_ROWS:
                 del state.history[1::2]
             state.history.append({"step": state.step, **row})
-            tensorboard.add({"step": state.step, **row})
+            rate = self.plan.schedule.lr_at(state.step - 1, self.plan.steps)
+            tensorboard.add({"step": state.step, "learning_rate": rate, **row})
             self._mention_starvation(state)
 
     def _share_statistics(self) -> None:

@@ -120,6 +120,13 @@ def test_the_monitor_and_the_log_leave_training_alone(unbroken, toy, tmp_path):
     ):
         assert [event.step for event in events.Scalars(tag)] == list(range(1, 8))
     assert [event.step for event in events.Scalars("monitor/recall@1")] == [3, 6, 7]
+    rates = [event.value for event in events.Scalars("learning_rate")]
+    peak = results["pretrain"]["config"]["train"]["lr"]
+    assert rates == pytest.approx(peak * (1 + np.cos(np.pi * np.arange(7) / 7)) / 2)
+    (final,) = events.Scalars("final/monitor/recall@1")
+    assert (final.step, final.value) == (7, pytest.approx(recall))
+    assert b"train.max_steps: 7" in events.Tensors("settings")[0].tensor_proto.string_val[0]
+    assert events.PluginTagToContent("hparams")
     assert events.Scalars("loss")[-1].value == pytest.approx(results["pretrain"]["metrics"]["loss"])
 
 
