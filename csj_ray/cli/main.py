@@ -1,6 +1,9 @@
 """The entry point of `csj`."""
 
 import argparse
+import os
+import select
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -18,6 +21,7 @@ COMMANDS = {
     "scan": "check a dataset and index its videos",
     "cache": "decode a dataset once, at training size",
     "show": "draw a figure",
+    "info": "say what an encoder is, and where it came from",
     "export": "write an encoder to take away",
     "embed": "write the features of a folder of videos",
     "search": "find the videos nearest to one",
@@ -26,10 +30,41 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        try:
+            return _run(list(sys.argv[1:] if argv is None else argv))
+        finally:
+            sys.stdout.flush()  # here, where a closed pipe can still be caught
+    except (UserError, OSError) as error:
+        if isinstance(error, BrokenPipeError) and _drop_closed_pipes():
+            return 128 + signal.SIGPIPE
+        print(f"csj: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _drop_closed_pipes() -> bool:
+    """Whether the reader of our output has left, as `head` does. Other pipes can break too."""
+    streams = select.poll()
+    for stream in (1, 2):
+        streams.register(stream, select.POLLOUT)
+    closed = [fd for fd, events in streams.poll(0) if events & (select.POLLERR | select.POLLHUP)]
+    for stream in closed:  # or Python's last flush would complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    return bool(closed)
+
+
+def _run(words: list[str]) -> int:
+    if words[:1] == ["--version"]:
+        from csj_ray.nodes.versions import version_of  # slower to import than all the rest
+
+        print(f"csj-ray {version_of('csj-ray')}")
+        return 0
     parser = argparse.ArgumentParser(
         prog="csj", description="Learn video representations without labels, and evaluate them."
     )
+    parser.add_argument("--version", action="store_true", help="print the version, and exit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     known = {name: (summary, f"csj_ray.cli.{name}") for name, summary in COMMANDS.items()}
     known |= declared("COMMANDS")
@@ -41,10 +76,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = import_module(known[name][1])
     parser = argparse.ArgumentParser(prog=f"csj {name}", description=command.__doc__)
     command.add_arguments(parser)
-    try:
-        return int(command.run(parser.parse_intermixed_args(words[1:])))
-    except (UserError, OSError) as error:
-        print(f"csj: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
+    return int(command.run(parser.parse_intermixed_args(words[1:])))

@@ -9,10 +9,11 @@ PACKAGES = ("csj-ray", "torch", "ray", "av", "numpy", "pyarrow", "hydra-core")
 
 @cache
 def package_versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for name in PACKAGES:
-        try:
-            versions[name] = version(name)
-        except PackageNotFoundError:  # csj-ray itself, when a job brings it as a working directory
-            versions[name] = "not installed"
-    return versions
+    return {"python": platform.python_version()} | {name: version_of(name) for name in PACKAGES}
+
+
+def version_of(package: str) -> str:
+    try:
+        return version(package)
+    except PackageNotFoundError:  # csj-ray itself, when a job brings it as a working directory
+        return "not installed"
