@@ -40,7 +40,14 @@ def score(job, worker):
     }
 
 
+def judge(job, worker):
+    kept = {"name": "frozen <b>", "chosen": True, "scores": {"Top-1": 61.25, "R@1": 0.0}}
+    other = {"name": "tuned", "chosen": False, "scores": {"Top-1": 58.0}, "seconds": 301.7}
+    return {"verdict": "Training did not help.", "candidates": [kept | {"seconds": 4.2}, other]}
+
+
 ACT = Kind(1, "tests.kinds:act", shared=("seed",), data=lambda config: None)
+JUDGE = replace(ACT, run="tests.kinds:judge")
 TRAINING = replace(ACT, section="finetune")
 SCORE = Kind(1, "tests.kinds:score", "finetune", ("evaluate_on",), videos=UNLABELLED, scored=None)
 

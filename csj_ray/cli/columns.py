@@ -1,6 +1,10 @@
 """Tables on a terminal."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from csj_ray.reporting.scores import Table
 
 
 def print_columns(rows: Sequence[Sequence[str]]) -> None:
@@ -8,6 +12,13 @@ def print_columns(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_table(table: "Table") -> None:
+    body = [(label, *(cell.in_full for cell in cells)) for label, cells in table.rows]
+    print_columns([(table.title, *table.columns), *body])
+    for note in table.notes:
+        print(printable(note))
 
 
 def printable(text: str) -> str:

@@ -6,7 +6,7 @@ import sys
 from contextlib import redirect_stdout
 from typing import Any
 
-from csj_ray.cli.columns import print_columns
+from csj_ray.cli.columns import print_columns, print_table, printable
 from csj_ray.cli.options import add_force
 
 
@@ -85,6 +85,7 @@ def _print_graph(rows: list[dict[str, Any]], accounts: list[dict[str, Any]]) -> 
 
 def _print_results(results: dict[str, dict[str, Any]]) -> None:
     from csj_ray.reporting.footing import headlines, one_line, scored_on
+    from csj_ray.reporting.verdicts import verdict_tables
 
     table = []
     for name, entry in results.items():
@@ -96,3 +97,7 @@ def _print_results(results: dict[str, dict[str, Any]]) -> None:
         status = "reused" if entry["reused"] and entry["status"] == "done" else entry["status"]
         table.append((name, status, ", ".join(scores + settings + reason)))
     print_columns(table)
+    for candidates in verdict_tables(results).values():
+        print()
+        print_table(candidates)
+        print(f"\n{printable(candidates.verdict)}\n")

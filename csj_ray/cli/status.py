@@ -58,7 +58,8 @@ def _detail(node: dict[str, Any]) -> str:
         return str(node["error"]) + (f" (log: {node['log']})" if "log" in node else "")
     if "progress" not in node:
         metrics = node.get("metrics", {})
-        return ", ".join(one_line(metrics, headlines(metrics), node.get("scored_on")))
+        scores = ", ".join(one_line(metrics, headlines(metrics), node.get("scored_on")))
+        return "; ".join(filter(None, [scores, str(metrics.get("verdict", ""))]))
     progress = node["progress"]
     parts = [
         "{phase} {done:,}/{total:,}".format(**progress)

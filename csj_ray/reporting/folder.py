@@ -31,6 +31,6 @@ def _files_of_report(folder: Location) -> set[str]:
     text = page.read_bytes().decode(errors="replace") if page.exists() else ""
     if "csj-ray report</title>" not in text:
         return set()
-    tables = re.findall(r'<a href="(nodes|means|tables/[^"/]*)\.md">', text)
+    tables = re.findall(r'<a href="(\w+|tables/[^"/]*)\.md">', text)
     paths = [path for path in map(unquote, tables) if path.count("/") < 2]
     return {PAGE, LEFT_OUT} | {f"{p}.{end}" for p in paths for end in ("md", "csv", "tex", "svg")}

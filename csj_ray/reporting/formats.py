@@ -33,6 +33,7 @@ def as_markdown(table: Table, warnings: Sequence[str]) -> str:
     rule = "| --- |" + " ---: |" * (len(_headings(table)) - 1)
     paragraphs = [
         f"## {_markdown(table.title)}",
+        *([f"> **{_markdown(table.verdict)}**"] if table.verdict else []),
         *(f"**{_markdown(warning)}**" for warning in warnings),
         "\n".join([head, rule, *body]),
         *map(_markdown, table.notes),
@@ -44,7 +45,7 @@ def as_latex(table: Table, warnings: Sequence[str]) -> str:
     """It needs no package."""
     head, *body = (" & ".join(row) + r" \\" for row in _grid(table, _latex))
     caption = [
-        _latex(table.title.rstrip(".")) + ".",
+        _latex(f"{table.title.rstrip('.')}. {table.verdict}"),
         *(rf"\textbf{{{_latex(warning)}}}" for warning in warnings),
         *map(_latex, table.notes),
     ]
@@ -62,7 +63,7 @@ def as_latex(table: Table, warnings: Sequence[str]) -> str:
 
 def as_csv(table: Table, warnings: Sequence[str]) -> str:
     """One line for each score, unrounded."""
-    notes = " ".join([*warnings, *table.notes])
+    notes = " ".join([table.verdict, *warnings, *table.notes]).lstrip()
     lines: list[Sequence[object]] = [CSV_HEADINGS]
     for label, cells in table.rows:
         for column, cell in zip(table.columns, cells, strict=True):
@@ -103,7 +104,7 @@ def _grid(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
     for label, cells in table.rows:
         grid.append([label])
         for cell, is_compared in zip(cells, compared, strict=True):
-            grid[-1].append(cell.text + (f" ({', '.join(cell.remarks)})" if cell.remarks else ""))
+            grid[-1].append(cell.in_full)
             if is_compared:
                 grid[-1].append("" if cell.paper is None else str(cell.paper))
     return [list(map(escape, row)) for row in grid]

@@ -17,6 +17,7 @@ from csj_ray.reporting.page.details import DEFAULTS, read_details
 from csj_ray.reporting.page.diagram import lay_out
 from csj_ray.reporting.page.plots import plot_of
 from csj_ray.reporting.scores import Scores, Table
+from csj_ray.reporting.verdicts import verdict_tables
 from csj_ray.storage import Location
 
 LEFT_OUT_LISTED = 1000  # on the page; left_out.csv has all
@@ -26,7 +27,11 @@ def write_report(record: Record, folder: Location, force: bool = False) -> Locat
     """Returns the page."""
     record = _without_reports(record)
     scores = Scores(record)
-    tables = {  # by the paths of their files, less the endings
+    verdicts = {
+        f"tables/{quote(name, safe='')}.candidates": table
+        for name, table in verdict_tables(record.results).items()
+    }
+    tables = verdicts | {  # by the paths of their files, less the endings
         f"tables/{quote(name, safe='')}": scores.recipe_table(spec)
         for name, spec in record.run["tables"].items()
     }
@@ -43,6 +48,7 @@ def write_report(record: Record, folder: Location, force: bool = False) -> Locat
         for path, table in tables.items()
         for ending, render in FORMATS.items()
     }
+    texts["nodes.md"] = "\n".join(texts[f"{path}.md"] for path in [*verdicts, "nodes"])
     plots = {
         path: _templates().get_template("plot.svg").render(table=table, drawn=drawn)
         for path, table in tables.items()

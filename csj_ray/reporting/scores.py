@@ -81,6 +81,10 @@ class Cell:
         shown = [remark for remark, applies in remarks.items() if applies]
         return [*shown, *self.scored_on, *counts_text(self.counts)]
 
+    @property
+    def in_full(self) -> str:
+        return self.text + (f" ({', '.join(self.remarks)})" if self.remarks else "")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -89,6 +93,7 @@ class Table:
     rows: list[tuple[str, list[Cell]]]
     notes: list[str] = field(default_factory=list)
     plot: str | None = None  # as in TableConfig
+    verdict: str = ""  # what follows from it, in a sentence or two
     lines: Sequence[str] = ()  # of the plot, for each row; otherwise all rows are one line
 
     @property
@@ -107,7 +112,7 @@ class Scores:
             for name, entry in self.done.items()
             for each in entry["stands_for"]
         }
-        points = sweep_points(parse_overrides(record.run["overrides"]))
+        points = sweep_points(_sweep(record.run))
         self.averaged = [key for key in (SEED, SPLIT) if key in points[0]]
         # The other swept keys, as they follow a row's label -> a seed -> its points, one a split.
         self.sweep: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -291,6 +296,12 @@ class Scores:
 def _suffix(point: Values, left_out: Sequence[str]) -> str:
     rest = [f"{key}={_text(value)}" for key, value in point.items() if key not in left_out]
     return f" [{', '.join(rest)}]" if rest else ""
+
+
+def _sweep(run: Values) -> Values:
+    """A record without one is from before `weights` could be swept."""
+    words = [word for word in run["overrides"] if not word.lstrip("+").startswith("weights=")]
+    return dict(run["sweep"]) if "sweep" in run else parse_overrides(words)
 
 
 def _shared(series: Sequence[dict[float, Any]]) -> list[float]:

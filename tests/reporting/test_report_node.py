@@ -6,6 +6,8 @@ import pytest
 import yaml
 
 from csj_ray.cli.main import main
+from tests.reporting.test_report_files import Page
+from tests.running import recipe_file, run
 
 
 def test_a_real_sweep_ends_in_a_report_of_its_scores(tmp_path):
@@ -31,3 +33,21 @@ def test_a_real_sweep_ends_in_a_report_of_its_scores(tmp_path):
     (row,) = csv.DictReader((output / report["folder"] / "tables/t.csv").read_text().splitlines())
     scores = [entry["metrics"]["recall@1"] for entry in results.values()]
     assert (float(row["mean"]), row["n"]) == (pytest.approx(fmean(scores)), "2")
+
+
+def test_a_verdict_and_its_candidates_are_shown_everywhere(tmp_path, capsys):
+    nodes = {
+        "pick": {"kind": "tests.kinds:JUDGE"},
+        "mean": {"kind": "mean", "parents": ["pick"]},
+        "report": {"kind": "report"},
+    }
+    folder = tmp_path / run(tmp_path, recipe_file(tmp_path, nodes))["report"]["folder"]
+    texts = [
+        capsys.readouterr().out,
+        (folder / "nodes.md").read_text().replace("|", "").replace("&lt;b&gt;", "<b>"),
+        Page(folder / "report.html").text,
+    ]
+    for wanted in ("Training did not help.", "frozen <b> (chosen) 61.2 0.0 4 tuned 58.0 302"):
+        assert all(wanted.replace(" ", "") in "".join(text.split()) for text in texts)
+    assert main(["status", str(tmp_path)]) == 0
+    assert "Training did not help." in capsys.readouterr().out
