@@ -8,6 +8,7 @@ from csj_ray.features import declared
 
 if TYPE_CHECKING:
     from csj_ray.config.data import DataConfig as DataConfig
+    from csj_ray.config.overrides import Sweep as Sweep
     from csj_ray.datasets import open_dataset as open_dataset
     from csj_ray.datasets.layouts.choice import Layout as Layout
     from csj_ray.datasets.layouts.manifest import Manifest as Manifest
@@ -17,6 +18,11 @@ if TYPE_CHECKING:
     from csj_ray.methods.base import Method as Method
     from csj_ray.models.backbone import Backbone as Backbone
     from csj_ray.nodes.kind import Kind as Kind
+    from csj_ray.reporting.results import NodeResult as NodeResult
+    from csj_ray.reporting.results import Results as Results
+    from csj_ray.reporting.results import RunFailed as RunFailed
+    from csj_ray.reporting.results import read_results as read_results
+    from csj_ray.runtime.api import run as run
     from csj_ray.sampling.clips import random_clip as random_clip
     from csj_ray.storage import user_cache as user_cache
     from csj_ray.training.task import BackboneTask as BackboneTask
@@ -26,6 +32,12 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that each needs only its own libraries and `csj --help` is quick.
 _HOMES = {
+    "run": "csj_ray.runtime.api",
+    "Sweep": "csj_ray.config.overrides",
+    "read_results": "csj_ray.reporting.results",
+    "Results": "csj_ray.reporting.results",
+    "NodeResult": "csj_ray.reporting.results",
+    "RunFailed": "csj_ray.reporting.results",
     "load_encoder": "csj_ray.evaluation.encoder",
     "read_frames": "csj_ray.video",
     "frame_count": "csj_ray.video",
@@ -44,6 +56,11 @@ _HOMES = {
     "entries": "csj_ray.datasets.layouts.manifest",
     "random_clip": "csj_ray.sampling.clips",
 }
+
+
+def __dir__() -> list[str]:
+    """For a notebook's completions."""
+    return list(__getattr__("__all__"))
 
 
 def __getattr__(name: str) -> Any:

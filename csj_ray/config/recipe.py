@@ -2,15 +2,18 @@
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
 import yaml
-from hydra import compose, initialize_config_dir
+from hydra import compose, initialize_config_dir, version
 from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -56,6 +59,7 @@ class Recipe:
     name: str
     words: tuple[str, ...]  # the overrides, as typed
     variants: list[Variant]
+    sweep: dict[str, list[Any]]  # the values of each swept key
 
     @property
     def run(self) -> RunConfig:
@@ -76,7 +80,8 @@ def shipped_recipes() -> dict[str, str]:
 def load_recipe(recipe: str, words: Sequence[str] = ()) -> Recipe:
     """`recipe` is the name of one of ours, or the path of a YAML file."""
     file, choices = _find(recipe), parse_overrides(words)
-    if swept := [key for key in choices if len(choices[key]) > 1 and key in RUN_KEYS]:
+    sweep = {key: values for key, values in choices.items() if len(values) > 1}
+    if swept := [key for key in sweep if key in RUN_KEYS]:
         raise UserError(f"'{swept[0]}' belongs to the whole run, so it cannot be swept.")
     fixed = with_epochs_in_force({key: values[0] for key, values in choices.items()})
     try:
@@ -90,7 +95,7 @@ def load_recipe(recipe: str, words: Sequence[str] = ()) -> Recipe:
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
         cause = " ".join(str(error).split("\n\n")[0].split("full_key")[0].split())
         raise UserError(f"Cannot read the recipe {recipe}: {cause}") from error
-    return Recipe(file.stem, tuple(words), variants)
+    return Recipe(file.stem, tuple(words), variants, sweep)
 
 
 def _find(recipe: str) -> Path:
@@ -116,12 +121,26 @@ def _compose(file: Path) -> DictConfig:
         ConfigStore.instance().store(name, values, group, "_global_")
     packages = (".".join(each.relative_to(Path(__file__).parents[2]).parts) for each in RECIPES)
     folder = RECIPES[0] if file.stem in (content.get("defaults") or []) else file.parent
-    with warnings.catch_warnings(), initialize_config_dir(str(folder), version_base="1.3"):
+    with warnings.catch_warnings(), _own_hydra(folder):
         warnings.filterwarnings("ignore", ".*missing `_self_`")  # the file then comes last
         tree = compose("_recipe", [f"hydra.searchpath=[pkg://{',pkg://'.join(packages)}]"])
     written = flattened(cast(Values, OmegaConf.to_container(content)))
     _update(tree, dict.fromkeys(with_epochs_in_force(written).keys() - written.keys()))
     return tree
+
+
+@contextmanager
+def _own_hydra(folder: Path) -> Iterator[None]:
+    """Hydra has one global state, which a program that calls us may be using."""
+    theirs, base = GlobalHydra.instance(), version.getbase()
+    GlobalHydra.set_instance(copy(theirs))
+    GlobalHydra.instance().clear()
+    try:
+        with initialize_config_dir(str(folder), version_base="1.3"):
+            yield
+    finally:
+        GlobalHydra.set_instance(theirs)
+        version.VersionBase.instance().version_base = base
 
 
 @cache

@@ -71,8 +71,9 @@ def _name(nodes: list[Node]) -> None:
 
 
 def _check_weights_are_used(recipe: Recipe, nodes: list[Node]) -> None:
-    file = recipe.variants[0].typed.get("weights")
-    if file not in (None, "random") and not any(node.weights_file(node.config) for node in nodes):
+    typed = (variant.typed.get("weights") for variant in recipe.variants)
+    file = next((each for each in typed if each not in (None, "random")), None)
+    if file and not any(node.weights_file(node.config) for node in nodes):
         raise UserError(
             f"No node of '{recipe.name}' would start from weights={file}; leave it out, or use "
             "a recipe such as `finetune`."

@@ -1,5 +1,6 @@
 """Finds the run, the node and the file that a user means in an output."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator
@@ -55,7 +56,7 @@ def _run_id(output: Location, run: str) -> str:
     )
 
 
-def find_run(source: str | Location, run: str | int | None = None) -> Record:
+def find_run(source: str | os.PathLike[str], run: str | int | None = None) -> Record:
     """The chosen run of an output, or else its latest."""
     return read_record(*split_run(Location.of(source), run))
 

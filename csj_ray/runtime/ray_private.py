@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import ray
-from ray._private import node, ray_constants
+from ray._private import node, ray_constants, worker
 from ray.autoscaler.v2.sdk import GetClusterStatusReply  # type: ignore[attr-defined]
 from ray.autoscaler.v2.utils import is_autoscaler_v2
 from ray.experimental.internal_kv import _internal_kv_get, internal_kv_get_gcs_client
@@ -20,6 +20,11 @@ V1_SECONDS = 15  # three turns of the first autoscaler, in which it starts whate
 def listens_beyond_this_machine() -> bool:
     """Ray settles that as it is imported."""
     return bool(ray_constants.ENABLE_RAY_CLUSTER)
+
+
+def is_started_here() -> bool:
+    """Whether `ray.init` started the running Ray in this process, and did not join one."""
+    return bool(worker._global_node and worker._global_node.is_head())
 
 
 def init_without_servers(**options: Any) -> None:
