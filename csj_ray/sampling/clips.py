@@ -16,7 +16,25 @@ def frame_spec(clip: ClipConfig) -> FrameSpec:
 
 def random_clip(video: Video, clip: ClipConfig, rng: np.random.Generator) -> Frames:
     """A random window, with one random crop and flip for all its frames."""
-    start = rng.integers(_last_start(video, clip) + 1)
+    return clip_at(video, random_start(video, clip, rng), clip, rng)
+
+
+def random_start(
+    video: Video, clip: ClipConfig, rng: np.random.Generator, near: int = 0, seconds: float = np.inf
+) -> int:
+    """A window's first frame, within so many `seconds` of the frame `near`."""
+    reach = np.floor(seconds * _rate(video, clip))
+    first, last = int(max(near - reach, 0)), int(min(near + reach, _last_start(video, clip)))
+    return first + int(rng.integers(last - first + 1))
+
+
+def second_in_file(video: Video, clip: ClipConfig, frame: int) -> float:
+    """About when a frame is shown."""
+    before = video.span.first / video.span.whole.fps if video.span else 0
+    return before + frame / _rate(video, clip)
+
+
+def clip_at(video: Video, start: int, clip: ClipConfig, rng: np.random.Generator) -> Frames:
     frames = load_frames(video, frame_spec(clip), start + clip.stride * np.arange(clip.frames))
     return random_crop(frames, clip, rng)
 
@@ -58,6 +76,11 @@ def centre_crop(frames: Frames, size: int) -> Frames:
 def _windows(starts: NDArray[np.number], clip: ClipConfig) -> Windows:
     """Starts count strides, so that overlapping windows have the very same frames."""
     return clip.stride * (starts.astype(np.int64)[:, None] + np.arange(clip.frames))
+
+
+def _rate(video: Video, clip: ClipConfig) -> float:
+    """Resampled frames in a second."""
+    return frame_count(video.info, frame_spec(clip)) * video.info.fps / video.info.frames
 
 
 def _last_start(video: Video, clip: ClipConfig) -> int:

@@ -46,6 +46,8 @@ class Draw(NamedTuple):
     step: int
     slot: int
     progress: float  # the share of training that is done
+    of_recordings: bool = False  # whether other draws may be of other moments in the same file
+    labels: tuple[int, ...] = ()  # all of them, where a video may have several
 
     def rng(self) -> np.random.Generator:
         return generator(self.seed, Purpose.SAMPLE, self.step, self.slot)
@@ -74,15 +76,18 @@ def _make_all(
     video_set: VideoSet, plan: Plan, make: Callable[[Draw], Sample], task: list[Places]
 ) -> tuple[list[Arrays], list[Problem]]:
     """The micro-batches, and the broken videos that had to be replaced in them."""
-    problems, labels, steps = list[Problem](), video_set.table.labels, plan.steps
+    problems, table, steps = list[Problem](), video_set.table, plan.steps
+    labels, has_spans, has_several = table.labels, table.has_spans, table.is_multilabel
     rows = [plan.row(step, slot) for step, slots in task for slot in slots]
     planned = zip(rows, fetched_ahead(video_set.videos(rows)), strict=True)
 
     def sample(step: int, slot: int) -> Sample:
         (row, video), spares = next(planned), None
         for _ in range(MOST_SPARES):
+            place = plan.seed, step, slot, step / steps
+            several = tuple(table.label_sets([row])[0]) if has_several else ()
             try:
-                return make(Draw(video, int(labels[row]), plan.seed, step, slot, step / steps))
+                return make(Draw(video, int(labels[row]), *place, has_spans, several))
             except BrokenVideo as error:
                 problems.append(Problem(video_set.name(row), error.reason))
             # Another video, chosen by the sample's place alone.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from csj_ray.config.bounds import between, count, positive
+from csj_ray.config.bounds import added, between, count, positive
 from csj_ray.config.network import ClipConfig, JitterConfig
 from csj_ray.config.section import Section
 
@@ -59,6 +59,9 @@ class ContrastConfig:
     """The chance that the second clip has its mean over time removed, so that only motion shows."""
     puzzle_share: float = between(0.25, 0.01, 1)
     """The share of a micro-batch's clips that also get a puzzle."""
+    nearby: float | None = added(positive(None))
+    """The second clip starts within so many seconds of the first, and other clips that near are no
+    negatives. null is 10 for spans and long recordings, and no limit for a dataset of clips."""
 
 
 @dataclass

@@ -6,19 +6,27 @@ from csj_ray.config.network import ClipConfig
 from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.jigsaw import make_jigsaw
 from csj_ray.sampling.batches import Sample
-from csj_ray.sampling.clips import random_clip
+from csj_ray.sampling.clips import clip_at, random_start, second_in_file
 from csj_ray.sampling.colour import draw_jitter
 from csj_ray.sampling.stream import Draw
 
+NEARBY_SECONDS = 10.0  # as long as a clip of Kinetics, all of which counts as one action
+
 
 def jigsaw_sample(clip: ClipConfig, config: CsjConfig, draw: Draw) -> Sample:
-    rng = draw.rng()
-    frames = random_clip(draw.video, clip, rng)
+    rng, video = draw.rng(), draw.video
+    frames = clip_at(video, start := random_start(video, clip, rng), clip, rng)
     if config.still:
         frames = np.repeat(frames[:1], clip.frames, axis=0)
     sample = make_jigsaw(frames, config, config.grid_of(clip), draw.progress, rng)
     if "contrast" in config.tasks:
-        sample["second"] = random_clip(draw.video, clip, rng)
+        nearby = config.contrast.nearby or (NEARBY_SECONDS if draw.of_recordings else np.inf)
+        second = random_start(video, clip, rng, start, nearby)
+        sample["second"] = clip_at(video, second, clip, rng)
         sample["second_jitter"] = draw_jitter(config.jitter, clip.frames, rng)
         sample["motion_only"] = np.array(rng.random() < config.contrast.motion_only)
+        if nearby < np.inf:
+            seconds = [second_in_file(video, clip, frame) for frame in (start, second)]
+            sample["moments"] = np.array(seconds, np.float32) / np.float32(nearby)
+            sample["file"] = np.array(int(video.whole.info.digest[:15], 16))
     return sample

@@ -8,16 +8,22 @@ import torch
 
 from csj_ray import sample_puzzle
 from csj_ray.config.network import ClipConfig, ModelConfig
-from csj_ray.methods.csj.config import CsjConfig
+from csj_ray.evaluation.inputs import open_video
+from csj_ray.methods.csj.config import ContrastConfig, CsjConfig
 from csj_ray.methods.csj.jigsaw import make_jigsaw
-from csj_ray.methods.csj.network.contrast import contrast_loss, keep_motion
+from csj_ray.methods.csj.network.contrast import contrast_loss, keep_motion, nearby_clips
 from csj_ray.methods.csj.network.matching import Matcher, agreement, match_loss
 from csj_ray.methods.csj.network.shuffle import arrange_space, arrange_time
 from csj_ray.methods.csj.network.task import CsjTask
+from csj_ray.methods.csj.sample import jigsaw_sample
 from csj_ray.methods.csj.targets import describe
 from csj_ray.models.r2d3d import R2D3D
 from csj_ray.sampling.batches import collate
+from csj_ray.sampling.stream import Draw
+from csj_ray.storage import Location
+from csj_ray.video import span_of
 from tests.methods.csj import brute_force
+from tests.sites import Site
 
 
 def tensors(samples):
@@ -93,3 +99,31 @@ def test_only_the_contrast_loss_is_weighted():
     task = CsjTask(R2D3D(ModelConfig(10, 4)), config, ClipConfig())
     loss, parts = task.objective(outputs, {"shuffled": torch.ones(2, 3, dtype=torch.bool)})
     torch.testing.assert_close(loss, parts["loss/cspc"] + 7 * parts["loss/contrast"])
+
+
+def test_nearby_clips_of_a_recording_are_not_negatives():
+    embedded = torch.randn(8, 4, dtype=torch.float64, generator=torch.manual_seed(0))
+    files, moments = [7, 7, 7, 8], [[0.0, 0.9], [1.5, 2.0], [9.0, 9.5], [0.0, 0.1]]
+    nearby = nearby_clips(torch.tensor(files), torch.tensor(moments))
+    unit, slow = embedded / embedded.norm(dim=1, keepdim=True), 0
+    for i in range(8):
+        others = [j for j in range(8) if j != i and {i, j} != {1, 4}]  # at 1.5 and at 0.9
+        scores = {j: math.exp(unit[i] @ unit[j] / 0.2) for j in others}
+        slow -= math.log(scores[(i + 4) % 8] / sum(scores.values())) / 8
+    assert contrast_loss(embedded, 0.2, nearby).item() == pytest.approx(slow)
+
+
+@pytest.mark.parametrize("nearby", [None, 1.0])
+def test_the_second_clip_of_a_recording_is_nearby(tmp_path, nearby):
+    site, clip = Site(Location.of(tmp_path)), ClipConfig(4, 1, 16, 16)
+    site.recordings("a.mp4", seconds=8)  # a frame's brightness is its number
+    video = span_of(open_video(site.folder / "a.mp4"), 2, 8)
+    config = CsjConfig(("cspc", "contrast"), contrast=ContrastConfig(nearby=nearby))
+    draws = [Draw(video, 0, 0, step, 0, 0, of_recordings=True) for step in range(30)]
+    batch = tensors([jigsaw_sample(clip, config, draw) for draw in draws])
+    shown = torch.stack([batch[name][:, 0].float().mean((1, 2, 3)) for name in ("clip", "second")])
+    torch.testing.assert_close(batch["moments"].T * (nearby or 10), shown / 30, atol=0.15, rtol=0)
+    assert ((shown[0] - shown[1]).abs().max() <= 34) == bool(nearby)
+    task = CsjTask(R2D3D(ModelConfig(10, 4)), config, clip)
+    assert (task(batch)[1]["loss/contrast"] == 0) == (not nearby)  # it has no negatives left
+    assert "moments" not in jigsaw_sample(clip, CsjConfig(config.tasks), Draw(video, 0, 0, 0, 0, 0))

@@ -11,7 +11,7 @@ from csj_ray.config.network import ClipConfig
 from csj_ray.errors import UserError
 from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.network import losses
-from csj_ray.methods.csj.network.contrast import contrast_loss, keep_motion, projector
+from csj_ray.methods.csj.network.contrast import contrast_loss, keep_motion, nearby_clips, projector
 from csj_ray.methods.csj.network.fpn import FeaturePyramid, pool_by_products
 from csj_ray.methods.csj.network.matching import Matcher, Matches, agreement, match_loss
 from csj_ray.methods.csj.network.non_local import NonLocal
@@ -87,7 +87,10 @@ class CsjTask(BackboneTask):
         rest = self.normalise(batch["clip"][count:], batch["raw_jitter"][count:])
         second = self.normalise(batch["second"], batch["second_jitter"])
         others = torch.cat([rest, keep_motion(second, batch["motion_only"])])
-        return self.objective(self.predict(self.encode(puzzles, others)), puzzles)
+        outputs = self.predict(self.encode(puzzles, others))
+        if "moments" in batch:
+            puzzles["nearby"] = nearby_clips(batch["file"], batch["moments"])
+        return self.objective(outputs, puzzles)
 
     def encode(self, batch: Batch, others: Tensor | None = None) -> Maps:
         """Runs the per-frame stages on five clips, not nine, and reorders time on their output.
@@ -183,7 +186,7 @@ class CsjTask(BackboneTask):
             case "match":
                 return match_loss(output, batch, self.backbone.frame_stride)
             case "contrast":
-                return contrast_loss(output, self.config.contrast.temperature)
+                return contrast_loss(output, self.config.contrast.temperature, batch.get("nearby"))
             case _:
                 return losses.direct(output, batch)
 
