@@ -22,7 +22,8 @@ COUNTS = {
     ),
     "seen_unlabelled": (
         "{:,} seen without labels",
-        "Seen without labels are scored videos that the starting weights were pretrained on.",
+        "Seen without labels are scored videos that the starting weights were pretrained on, or "
+        "spans of such a recording.",
     ),
     "weights_unrecorded": (
         "weights of unknown origin",

@@ -6,7 +6,11 @@ import pytest
 
 from csj_ray.config.data import ColumnsConfig
 from csj_ray.config.schema import Config
+from csj_ray.datasets import find_videos
 from csj_ray.errors import UserError
+from csj_ray.graph.footing import after_training, footing
+from csj_ray.models.provenance import Provenance
+from csj_ray.nodes.kind import find_kind
 from csj_ray.nodes.splits import unlabelled_videos
 
 ROWS = [("a.mp4", 0.5, 2, "open"), ("a.mp4", 3, 4, "shut")]
@@ -141,3 +145,25 @@ def test_pretraining_draws_from_footage_evenly(site):
     assert once.fingerprint == site.open().videos("train").fingerprint != videos.fingerprint
     site.write("wave_test_split1.txt", "long.mp4 1\nshort.mp4 2")
     assert len(unlabelled_videos(site.open(), Config())[0]) == 1
+
+
+def test_weights_know_the_recordings_of_their_spans(site):
+    def opened(train, test, **settings):
+        site.write("train.txt", train)
+        site.write("test.txt", test)
+        return site.open(**settings)
+
+    def scored_on(data):
+        return footing(seen, data, data.scored_videos(), "They")
+
+    site.recordings("a.mp4", "b.mp4")
+    shared = opened("a.mp4 x 0 2", "a.mp4 x 2 4", columns=ColumnsConfig(group="none"))
+    seen = after_training(Provenance(), find_kind("finetune"), [shared.videos("train")])
+    assert scored_on(shared) == {} == scored_on(opened("a.mp4 x 0 2", "b.mp4 x 0 2"))
+    for test in ("a.mp4 x 0 2.5", "a.mp4 x"):
+        with pytest.raises(UserError, match="trained on the labels of 1 of the 1"):
+            scored_on(opened("b.mp4 x", test))
+    seen = after_training(
+        Provenance(), find_kind("pretrain"), [find_videos(site.folder, site.cache)]
+    )
+    assert scored_on(opened("a.mp4 x 0 2", "b.mp4 x 0 2")) == {"seen_unlabelled": 1}
