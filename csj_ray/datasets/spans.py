@@ -43,6 +43,11 @@ def whole_files(rows: pa.Table) -> pa.Table:
     return _with(rows, {own: rows[of] for own, of in WHOLE.items()}).drop_columns(SPAN_COLUMNS)
 
 
+def paths_of(names: pa.Array) -> pa.Array:
+    """The file in each name of a span."""
+    return pc.replace_substring_regex(names, r"#t=[\d.]+,[\d.]+$", "")
+
+
 def check_ends(files: pa.Table, entries: pa.Table, most: float) -> NDArray[np.bool_]:
     """Which spans hold some of their file. Refuses one that ends over `most` seconds after it."""
     start, end, in_frames = (entries[name].to_numpy() for name in ("start", "end", "in_frames"))

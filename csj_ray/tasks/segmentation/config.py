@@ -10,6 +10,7 @@ from csj_ray.config.section import Section
 from csj_ray.config.training import Schedule
 
 FEATURE_FILES = "features"  # the dataset's layout, when features/*.npy stand in for its videos
+BACKGROUND = "background"  # the class of the frames that a table of times leaves out
 
 
 @dataclass
@@ -71,7 +72,7 @@ class SegmentationConfig(Schedule, Section):
     tcn: TcnConfig = field(default_factory=TcnConfig)
     smoothing: float = between(0.15, 0)
     """The weight of the loss on changes between neighbouring frames."""
-    background: tuple[str, ...] = ("background",)
+    background: tuple[str, ...] = (BACKGROUND,)
     """The labels that the Edit and F1 scores leave out."""
     max_mismatch: int = idle(count(15, least=0))
     """The most frames by which a video and its labels may differ in length."""

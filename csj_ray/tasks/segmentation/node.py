@@ -20,8 +20,8 @@ from csj_ray.sampling.plan import Plan
 from csj_ray.sampling.stream import SampleStream
 from csj_ray.tasks.segmentation.config import FEATURE_FILES, SegmentationConfig
 from csj_ray.tasks.segmentation.data.frame_labels import Runs, write_ground_truth, write_prediction
-from csj_ray.tasks.segmentation.data.layouts import person, write_bundle, write_mapping
-from csj_ray.tasks.segmentation.data.long_videos import LongVideos
+from csj_ray.tasks.segmentation.data.layouts import write_bundle, write_mapping
+from csj_ray.tasks.segmentation.data.recordings import LongVideos
 from csj_ray.tasks.segmentation.figure import draw_timelines
 from csj_ray.tasks.segmentation.mstcn import MSTCN
 from csj_ray.tasks.segmentation.scores import segment_scores
@@ -128,7 +128,7 @@ def _test(job: Job, worker: Worker, head: MSTCN, tracks: Sequence[FeatureSequenc
     write_mapping(job.folder / "mapping.txt", classes)
     _draw(job, tracks, found)
     pairs = ((found[row], track.truth) for row, track in enumerate(tracks))
-    people = numbered([person(track.name) for track in tracks])
+    people = numbered([track.source for track in tracks])
     return segment_scores(pairs, SegmentationConfig.of(job.config).background, people)
 
 

@@ -15,7 +15,7 @@ from csj_ray.storage import Location
 from csj_ray.tasks.segmentation.config import SegmentationConfig
 from csj_ray.tasks.segmentation.data.feature_files import Features, read_features, write_features
 from csj_ray.tasks.segmentation.data.frame_labels import Runs
-from csj_ray.tasks.segmentation.data.long_videos import LongVideos
+from csj_ray.tasks.segmentation.data.recordings import LongVideos
 from csj_ray.tasks.segmentation.segmenter import features_along
 from csj_ray.tasks.segmentation.sliding_clips import SlidingClips
 from csj_ray.training.worker import Worker
@@ -25,6 +25,7 @@ from csj_ray.training.worker import Worker
 class FeatureSequence:
     name: str
     truth: Runs
+    source: int  # shared by videos that are not independent
     sampled: Integers  # the frame that each feature stands for
     file: Location
     frames_axis: int = 1
@@ -39,6 +40,7 @@ def given_sequences(videos: LongVideos, stride: int) -> list[FeatureSequence]:
         FeatureSequence(
             row["name"],
             videos.truths[row["name"]],
+            row["group"],
             np.arange(0, row["frames"], stride),
             (videos.root / row["path"]).pinned(row["digest"], row["mtime"]),
             row["frames_axis"],
@@ -58,10 +60,13 @@ def extracted_sequences(
         FeatureSequence(
             name,
             table.truths[name],
+            group,
             SlidingClips(video, encoder.clip, fps).frames,
             job.folder / "features" / f"{name}.npy",
         )
-        for name, video in zip(table.titles, videos, strict=True)
+        for name, group, video in zip(
+            table.titles, table.rows["group"].to_pylist(), videos, strict=True
+        )
     ]
 
     def lacking() -> list[int]:

@@ -12,7 +12,7 @@ from csj_ray.nodes.job import Job
 from csj_ray.nodes.splits import labelled_videos
 from csj_ray.sampling.plan import Purpose, generator
 from csj_ray.tasks.segmentation.config import FEATURE_FILES, SegmentationConfig
-from csj_ray.tasks.segmentation.data.long_videos import LongVideos
+from csj_ray.tasks.segmentation.data.recordings import LongVideos
 
 
 def long_videos(dataset: Dataset, config: Config) -> tuple[LongVideos, LongVideos]:

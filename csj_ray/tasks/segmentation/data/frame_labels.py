@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -90,12 +91,21 @@ def read_runs(file: Location) -> Runs:
     return Runs.of(found.field("label").to_pylist(), lengths.tolist())
 
 
+def one_word(label: str) -> str:
+    """MS-TCN's files cannot hold the spaces that a table's labels may have."""
+    return re.sub(r'[\s,;|"]', "_", label)
+
+
+def _words(runs: Runs) -> list[str]:
+    return Runs(tuple(map(one_word, runs.labels)), runs.ends).each_frame()
+
+
 def write_ground_truth(file: Location, runs: Runs) -> None:
-    file.write_bytes("".join(f"{label}\n" for label in runs.each_frame()).encode(), durable=False)
+    file.write_bytes("".join(f"{label}\n" for label in _words(runs)).encode(), durable=False)
 
 
 def write_prediction(file: Location, runs: Runs) -> None:
-    file.write_bytes(f"{PREDICTION_HEADER}\n{' '.join(runs.each_frame())}".encode(), durable=False)
+    file.write_bytes(f"{PREDICTION_HEADER}\n{' '.join(_words(runs))}".encode(), durable=False)
 
 
 def _repeats(text: pa.Array) -> tuple[pa.Array, Integers]:

@@ -12,7 +12,7 @@ from csj_ray.datasets.names import positions
 from csj_ray.datasets.text import SEPARATOR, WHOLE_NUMBER, Lines, as_paths, whole_numbers
 from csj_ray.errors import UserError, suggestion
 from csj_ray.storage import Location
-from csj_ray.tasks.segmentation.data.frame_labels import LABEL, Runs, read_runs
+from csj_ray.tasks.segmentation.data.frame_labels import LABEL, Runs, one_word, read_runs
 
 BREAKFAST_TESTED = {1: range(3, 16), 2: range(16, 29), 3: range(29, 42), 4: range(42, 55)}  # people
 COARSE = "segmentation_coarse"  # the folder that Breakfast's annotations unpack to
@@ -48,6 +48,11 @@ def video_name(path: str) -> str:
 
 def is_breakfast(path: str) -> bool:
     return bool(_BREAKFAST_PATH.search(path))
+
+
+def is_named_as_in_breakfast(path: str) -> bool:
+    """In Breakfast's own folders, or in MS-TCN's files."""
+    return bool(re.match(r"P\d\d_[a-z]\w*_P\d\d_", video_name(path)))
 
 
 def read_mstcn(folder: Location, split: int) -> Annotations:
@@ -125,7 +130,9 @@ def write_bundle(file: Location, names: Iterable[str]) -> None:
 
 
 def write_mapping(file: Location, classes: Sequence[str]) -> None:
-    file.write_bytes("".join(f"{n} {label}\n" for n, label in enumerate(classes)).encode())
+    file.write_bytes(
+        "".join(f"{n} {one_word(label)}\n" for n, label in enumerate(classes)).encode()
+    )
 
 
 def _present(file: Location) -> Location:

@@ -1,11 +1,8 @@
 """A dataset for segmentation: long videos, or their feature files, with every frame's label."""
 
-import hashlib
-import json
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,40 +24,26 @@ from csj_ray.tasks.segmentation.data.feature_files import index_features
 from csj_ray.tasks.segmentation.data.frame_labels import Runs
 from csj_ray.tasks.segmentation.data.layouts import (
     is_breakfast,
+    is_named_as_in_breakfast,
     is_public,
     person,
     read_breakfast,
     read_mstcn,
     video_name,
 )
+from csj_ray.tasks.segmentation.data.recordings import LongVideos
+from csj_ray.tasks.segmentation.data.times_table import open_times_table
 from csj_ray.tasks.segmentation.data.toy import stored_long_toy_set
 
 LAYOUTS = ("mstcn", "breakfast", FEATURE_FILES)
+OF_TABLES = ("list", "epic", "activitynet")
 
 _Files = Mapping[str, dict[str, Any]]  # by a video's name: its row of an index, with its `path`
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class LongVideos(VideoTable):
-    """Its rows also have a `name`. Those of feature files have `index_features`' columns."""
-
-    truths: Mapping[str, Runs]  # by name
-
-    @property
-    def titles(self) -> list[str]:
-        """What MS-TCN's files call the videos."""
-        return list(self.rows["name"].to_pylist())
-
-    @cached_property
-    def fingerprint(self) -> str:
-        labels = [(name, vars(self.truths[name])) for name in self.titles]
-        return hashlib.sha256(json.dumps([super().fingerprint, labels]).encode()).hexdigest()
-
-
 def open_long_videos(data: DataConfig, cache: Location, mapper: Mapper = map) -> Dataset:
-    """A dataset whose splits, "train" and "test", are `LongVideos`."""
-    check_settings(data, LAYOUTS)
-    refuse_settings(data, "segmentation", "columns", "names", "score_on", "test_share")
+    """A dataset whose splits, "train" and the scored one, are `LongVideos`."""
+    check_settings(data, (*LAYOUTS, *OF_TABLES), own_too=True)
     if data.dataset == "toy":
         data = replace(data, dataset="mstcn", root=str(stored_long_toy_set(cache)))
     listing = list_root(data, cache)
@@ -70,7 +53,14 @@ def open_long_videos(data: DataConfig, cache: Location, mapper: Mapper = map) ->
     layout = data.dataset
     if layout == "auto":
         has_only_features = not paths and (root / "features").is_dir()
-        layout = FEATURE_FILES if has_only_features else "mstcn" if has_bundles else "breakfast"
+        layout = FEATURE_FILES if has_only_features else "mstcn" if has_bundles else layout
+    if layout == "auto" and any(map(is_named_as_in_breakfast, paths)):
+        layout = "breakfast"
+    if layout not in LAYOUTS:
+        return open_times_table(data, cache, mapper)
+    refuse_settings(
+        data, f"the layout '{layout}'", "columns", "names", "score_on", "test_share", "multilabel"
+    )
     if layout == "breakfast":
         annotations = read_breakfast(root, paths, data)
     else:
