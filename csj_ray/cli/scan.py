@@ -20,7 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--dataset",
         metavar="NAME",
         default=DataConfig.dataset,
-        help="ucf101, hmdb51, kinetics, list, classes or folder (default: recognise it)",
+        help="ucf101, hmdb51, kinetics, ssv2, epic, activitynet, list, classes or folder "
+        "(default: recognise it)",
     )
     parser.add_argument(
         "--split", metavar="N", type=int, default=DataConfig.split, help="which official split"

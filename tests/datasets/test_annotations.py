@@ -24,6 +24,8 @@ def label_sets(dataset):
         ("train.csv", "011;Swiping Up\n12;Stop", ["Swiping Up", "Stop"]),
         ("labels.csv", "id,label\n011,a\n12,b", ["a", "b"]),
         ("train.json", '["011", 12]', [None, None]),
+        ("train.jsonl", '["011",\n12]', [None, None]),
+        ("train.csv", "id,label\n011.0,a\n12.0,b", ["a", "b"]),
         ("labels.json", '{"011.mp4": 4, "12.mp4": 7.0}', ["4", "7"]),
         ("train.json", '{"id": "011", "label": "a"}\n{"label": "b", "id": 12}\n', ["a", "b"]),
         (
@@ -85,6 +87,8 @@ def test_a_split_in_another_format_is_read_or_stops_the_run(site):
     [
         ('[{"video": "a.mp4"},\n{"video": "a.mp4"', "line 2, is not JSON"),
         ('{"a.mp4": 1, "a.mp4": 2}', "key 'a.mp4' twice"),
+        ("", "is empty"),
+        ('{"a.mp4": ["run", "run."]}', "spells the class 'run' another way"),
         ('[{"where": "a.mp4"}]', r"data\.columns\.path"),
         ('[{"video": "a.mp4"}, {"label": 1}]', "record 2: .* no path"),
     ],

@@ -37,6 +37,8 @@ class Layout:
 
 _ANY_NAME = rf"(.*({names.SPLIT_WORD}|label|annot|kinetics).*|(file|video)?_?list)"
 _EPIC_LIST = r"(EPIC_(100_)?)?(train|val|validation|test)(_timestamps|_action_labels)?\.csv"
+_EPIC_HEADER = r"(?m)^(?=.*participant.id).*start.timestamp"
+_ACTIVITYNET_LIST = r"activity_?net.*\.json"
 _SSV2_LIST = rf".*{names.SPLIT_WORD}.*\.json"
 _KINETICS_CLIP = f"{names.YOUTUBE_ID}({names.KINETICS_TIMES})?"
 LAYOUTS = {
@@ -46,10 +48,10 @@ LAYOUTS = {
         kinetics.read_kinetics, _ANY_NAME + TEXT_SUFFIX, kinetics.ID_HEADING, _KINETICS_CLIP
     ),
     "ssv2": Layout(known.SSV2.read, _SSV2_LIST, r'"template"\s*:', r"\d+"),
-    "epic": Layout(known.EPIC.read, _EPIC_LIST, "participant_id.*start_timestamp", r"P\d\d_\d+"),
+    "epic": Layout(known.EPIC.read, _EPIC_LIST, _EPIC_HEADER, r"P\d\d_\d+"),
     "activitynet": Layout(
         known.ACTIVITYNET.read,
-        r"activity_?net.*\.json",
+        _ACTIVITYNET_LIST,
         '"(database|taxonomy)"',
         f"(v_)?{names.YOUTUBE_ID}",
     ),
@@ -254,7 +256,10 @@ def _must_be_list(file: Location) -> bool:
     name, no_rows = file.name.lower(), rf"\W*(.*\b({PATH_HEADINGS[0]})\b.*)?\s*"
     if re.fullmatch(f"(labels?|annotations?){TEXT_SUFFIX}", name):
         return bool(re.fullmatch(no_rows.encode(), head(file)))
-    return bool(re.fullmatch(names.SPLIT_WORD + TEXT_SUFFIX, name))
+    if re.fullmatch(names.SPLIT_WORD + TEXT_SUFFIX, name):
+        return True
+    known = f"({names.SPLIT_WORD}|labels|annotations){JSON_SUFFIX}|{_EPIC_LIST}|{_ACTIVITYNET_LIST}"
+    return bool(re.fullmatch(known, name, re.IGNORECASE)) and not head(file).strip()
 
 
 def _lists_like(file: Location, choices: list[str], listing: Listing) -> Lists:

@@ -29,8 +29,9 @@ def read_json(file: Location) -> tuple[Lines, list[Column]]:
     text = read_text(file)
     if not text.strip():
         raise UserError(f"{file} is empty; restore it, or remove it.")
-    # Some tools write JSON lines into a file called .json.
-    if by_line := file.name.lower().endswith("l") or bool(re.match(r"\s*\{.*\}\s*\n\s*\{", text)):
+    # Some tools write JSON lines into a file called .json, and others a list into a .jsonl.
+    first_line = r"(?!\s*\[)" if file.name.lower().endswith("l") else r"\s*\{.*\}\s*\n\s*\{"
+    if by_line := bool(re.match(first_line, text)):
         lines = enumerate(text.split("\n"), 1)
         records = [(n, _parsed(file, line, n)) for n, line in lines if line.strip()]
     else:

@@ -82,13 +82,17 @@ def _refuse_doubtful_commas(
                 )
 
 
+def _loosely(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().replace("_", " ").rstrip(".")
+
+
 def _classes(tables: Sequence[Table], cells: list[pa.Array], meanings: list[Meanings]) -> list[str]:
     """Numbers in order, or names in order. Labels that look like slips are refused."""
     seen: dict[str, str] = {}
     for table, its, meant in zip(tables, cells, meanings, strict=True):
         for text, label in ((cell, label) for cell in meant for label in meant[cell]):
             first = next(iter(seen.values()), label)
-            twin = seen.setdefault(label.casefold().replace("_", " "), label)
+            twin = seen.setdefault(_loosely(label), label)
             if twin != label:
                 complaint = f"spells the class '{twin}' another way; use one spelling"
             elif not label.isdecimal() and not re.search(r"[^\W\d]", label):

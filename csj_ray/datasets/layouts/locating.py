@@ -37,6 +37,8 @@ def locate(
         pc.replace_substring_regex(listed, r"^(\w+:)?/", ""),
     )
     ends = _ends(offered, listed)
+    if not len(ends):  # ids that a data frame wrote as 11.0
+        ends = _ends(offered, listed := pc.replace_substring_regex(listed, r"^(\d+)\.0+$", r"\1"))
     if not len(ends):  # as ActivityNet's downloader names its files
         ends = _ends(offered, listed := joined("v_", listed))
     named = {
