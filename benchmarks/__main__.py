@@ -22,6 +22,7 @@ BENCHMARKS = {
     "embedding": ("embedding:measure", True, True),
     "evaluation": ("evaluation:measure", True, False),
     "ssfa": ("ssfa:measure", False, False),
+    "recordings": ("recordings:measure", False, False),
 }
 
 
