@@ -22,6 +22,8 @@ from csj_ray.storage import Location
 from csj_ray.video import Video, VideoInfo
 from csj_ray.video.records import Span
 
+BETWEEN_LABELS = "|"
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -86,6 +88,13 @@ class VideoTable:
         if self.is_multilabel:
             return list(self.rows["labels"].take(np.asarray(rows, np.int64)).to_pylist())
         return [[label] if label >= 0 else [] for label in self.labels[rows].tolist()]
+
+    def label_names(self, classes: Sequence[str]) -> NDArray[np.str_]:
+        """Each video's class, as an output shows it. Several are joined."""
+        if not self.is_multilabel:
+            return np.array(classes)[self.labels]
+        sets = self.label_sets(range(len(self)))
+        return np.array([BETWEEN_LABELS.join(classes[label] for label in its) for its in sets])
 
     @property
     def sources(self) -> Integers:

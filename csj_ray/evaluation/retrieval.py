@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from csj_ray.evaluation.intervals import shares
+from csj_ray.datasets import VideoTable
+from csj_ray.evaluation.intervals import Integers, shares
 
 RECALL_AT = (1, 5, 10, 20, 50)
 QUERIES_AT_ONCE, GALLERY_AT_ONCE = 1024, 16_384  # 64 MB of similarities
@@ -37,7 +38,24 @@ def recall(
     groups: NDArray[np.int64] | None = None,
 ) -> dict[str, float]:
     """In per cent: the queries that have their own class among their first k neighbours."""
-    hits = neighbour_labels == query_labels[:, None]
+    return _recall(neighbour_labels == query_labels[:, None], groups)
+
+
+def recall_of_videos(
+    queries: VideoTable, asking: Integers, gallery: VideoTable, found: Integers
+) -> dict[str, float]:
+    """From the (Q,) rows that asked and the (Q, k) that were found. One shared label is a hit."""
+    groups = queries.sources[asking]
+    if not queries.is_multilabel:
+        return recall(queries.labels[asking], gallery.labels[found], groups)
+    ours, theirs = (
+        [set(its) for its in each.label_sets(range(len(each)))] for each in (queries, gallery)
+    )
+    pairs = zip(asking.tolist(), found.tolist(), strict=True)
+    return _recall(np.array([[bool(ours[q] & theirs[n]) for n in its] for q, its in pairs]), groups)
+
+
+def _recall(hits: NDArray[np.bool_], groups: Integers | None) -> dict[str, float]:
     groups = np.arange(len(hits)) if groups is None else groups
     return shares({f"recall@{k}": hits[:, :k].any(1) for k in RECALL_AT}, groups)
 

@@ -7,7 +7,7 @@ from csj_ray.config.schema import Config
 from csj_ray.errors import UserError
 from csj_ray.evaluation.encoder import Encoder, Views
 from csj_ray.evaluation.extraction import extract
-from csj_ray.evaluation.retrieval import nearest, recall
+from csj_ray.evaluation.retrieval import nearest, recall_of_videos
 from csj_ray.methods.base import find_method, resolved
 from csj_ray.models import ENCODER_FILE
 from csj_ray.models.backbone import Backbone
@@ -81,8 +81,8 @@ def _recall(encoder: Encoder, queries: VideoSet, gallery: VideoSet, worker: Work
     )
     if asking is None or known is None:
         return {}
-    neighbours = known.labels[nearest(asking.values, known.values, 5)[1]]
-    scores = recall(asking.labels, neighbours, queries.table.sources[asking.rows])
+    found = known.rows[nearest(asking.values, known.values, 5)[1]]
+    scores = recall_of_videos(queries.table, asking.rows, gallery.table, found)
     scores["videos"] = len(asking.rows)
     kept = ("recall@1", "recall@5", "recall@1_low", "recall@1_high", "videos", "groups")
     return {f"monitor/{name}": scores[name] for name in kept}

@@ -1,16 +1,21 @@
 """A sheet of retrieval's queries, each with its nearest training videos."""
 
 from argparse import Namespace
+from collections.abc import Iterable
+from itertools import repeat
+from typing import Any
 
 import pyarrow as pa
 from PIL import Image, ImageDraw, ImageOps
 
 from csj_ray.config.network import ClipConfig
+from csj_ray.datasets.table import BETWEEN_LABELS
 from csj_ray.errors import UserError
 from csj_ray.evaluation.inputs import centre_clips, open_video
 from csj_ray.reporting.sheet import BLUE, ORANGE, TILE, Row, draw_sheet, spread, tile
 from csj_ray.storage import Location
 from csj_ray.tables import read_table
+from csj_ray.video import span_of
 
 FORMAT_VERSION = 1  # of neighbours.parquet
 _THUMBNAIL = ClipConfig(frames=1, stride=1, size=TILE, short_side=TILE)
@@ -21,16 +26,21 @@ def draw_neighbours(table: pa.Table, root: Location, queries: int) -> Image.Imag
     """`table` is a retrieval node's. Queries are evenly spaced in it, and not chosen by score."""
     rows, read = [], 0
     for query in table.take(spread(len(table), queries)).to_pylist():
-        frames = [_middle_frame(root / name) for name in [query["video"], *query["neighbours"]]]
+        files = [root / name for name in (query["video"], *query["neighbours"])]
+        frames = list(
+            map(_middle_frame, files, *(_times(query, side) for side in ("start", "end")))
+        )
         read += sum(frame is not None for frame in frames)
         tiles = [frame or _blank() for frame in frames]
         captions = [f"{query['label']}\nthe query"]
         found = zip(query["neighbour_labels"], query["cosines"], strict=True)
         for rank, (label, cosine) in enumerate(found, 1):
-            colour = BLUE if label == query["label"] else ORANGE
+            is_hit = set(label.split(BETWEEN_LABELS)) & set(query["label"].split(BETWEEN_LABELS))
+            colour = BLUE if is_hit else ORANGE
             tiles[rank] = ImageOps.expand(ImageOps.crop(tiles[rank], _BORDER), _BORDER, colour)
             captions.append(f"{label}\ncosine {cosine:.3f}")
-        rows.append(Row((root / query["video"]).name, tiles, captions))
+        title = files[0].name + (f"\nfrom {query['start']:g} s" if query.get("start") else "")
+        rows.append(Row(title, tiles, captions))
     if not read:
         raise UserError(
             f"None of the videos can be read in {root}; say where they are with --root."
@@ -42,9 +52,16 @@ def draw_neighbours(table: pa.Table, root: Location, queries: int) -> Image.Imag
     return draw_sheet(heading, rows)
 
 
-def _middle_frame(file: Location) -> Image.Image | None:
+def _times(query: dict[str, Any], side: str) -> Iterable[float | None]:
+    """Of the query and its neighbours. A table without times is of whole files."""
+    return [query[side], *query[f"neighbour_{side}s"]] if side in query else repeat(None)
+
+
+def _middle_frame(file: Location, start: float | None, end: float | None) -> Image.Image | None:
     try:
-        return tile(centre_clips(open_video(file), _THUMBNAIL, 1)[0, 0])
+        video = open_video(file)
+        video = video if start is None or end is None else span_of(video, start, end)
+        return tile(centre_clips(video, _THUMBNAIL, 1)[0, 0])
     except (UserError, OSError):
         return None
 

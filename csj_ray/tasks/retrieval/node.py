@@ -8,7 +8,7 @@ from torch import Tensor
 
 from csj_ray.evaluation.encoder import Views
 from csj_ray.evaluation.extraction import extract
-from csj_ray.evaluation.retrieval import RECALL_AT, nearest, recall
+from csj_ray.evaluation.retrieval import RECALL_AT, nearest, recall_of_videos
 from csj_ray.nodes.figures import keep_figure
 from csj_ray.nodes.job import Job, Metrics
 from csj_ray.nodes.splits import labelled_videos, video_sets
@@ -41,14 +41,18 @@ def run(job: Job, worker: Worker) -> Metrics:
         max(RECALL_AT),
         worker.device,
     )
-    asking, found = np.arange(len(found)) // per_video, found // per_video
+    asking = queries.rows[np.arange(len(found)) // per_video]
+    found = gallery.rows[found // per_video]
 
-    classes, kept = np.array(job.data.classes), found[:, :NEIGHBOURS_KEPT]
+    classes, kept = job.data.classes, found[:, :NEIGHBOURS_KEPT]
+    places = training.table.located(np.arange(len(training)))
     neighbours = {
-        "video": scored.table.names.take(queries.rows[asking]),
-        "label": classes[queries.labels[asking]],
-        "neighbours": rows_of(np.asarray(training.table.names)[gallery.rows[kept]]),
-        "neighbour_labels": rows_of(classes[gallery.labels[kept]]),
+        **scored.table.located(asking),
+        "label": scored.table.label_names(classes)[asking],
+        "neighbours": rows_of(np.asarray(places["video"])[kept]),
+        "neighbour_starts": rows_of(places["start"][kept]),
+        "neighbour_ends": rows_of(places["end"][kept]),
+        "neighbour_labels": rows_of(training.table.label_names(classes)[kept]),
         "cosines": rows_of(cosines[:, :NEIGHBOURS_KEPT]),
     }
     write_table(
@@ -56,6 +60,5 @@ def run(job: Job, worker: Worker) -> Metrics:
     )
     draw = partial(draw_neighbours, pa.table(neighbours), job.data.root, QUERIES_DRAWN)
     keep_figure(job, worker, "neighbours", draw)
-    groups = scored.table.sources[queries.rows[asking]]
-    scores = recall(queries.labels[asking], gallery.labels[found], groups)
+    scores = recall_of_videos(scored.table, asking, training.table, found)
     return {**scores, "level": settings.level, "videos": len(queries.rows)}
