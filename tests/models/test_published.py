@@ -5,6 +5,7 @@ import json
 import pytest
 import torch
 import torch.nn.functional as F
+from safetensors.torch import load_file, save_file
 
 from csj_ray import load_encoder
 from csj_ray.config.network import ClipConfig
@@ -67,6 +68,20 @@ def test_features_equal_the_models_own_and_survive_our_files(family, tmp_path):
     assert [name for name, weight in learning.items() if weight.grad is None] == []
 
 
+def test_videomae_as_it_was_published(tmp_path):
+    """Those files have a decoder, and keep two biases apart from their layers. Keys have none."""
+    network, clips = tiny_model(tmp_path, "videomae"), some_clips(4, 32)
+    tensors = {"mask_token": torch.ones(1, 1, 8), "decoder.head.weight": torch.ones(8, 8)}
+    for name, tensor in load_file(tmp_path / "model.safetensors").items():
+        if name.startswith("videomae.") and not name.endswith("key.bias"):
+            tensors[name.replace("query.bias", "q_bias").replace("value.bias", "v_bias")] = tensor
+    save_file(tensors, tmp_path / "model.safetensors")
+    assert sum(name.endswith(("q_bias", "v_bias")) for name in tensors) == 4
+    edit_config(tmp_path, qkv_bias=True, architectures=["VideoMAEForPreTraining"])
+    expected = own_features("videomae", network, pixel_values(clips, MEAN, STD))
+    torch.testing.assert_close(load_encoder(tmp_path)(clips), expected, atol=1e-4, rtol=1e-4)
+
+
 @pytest.mark.parametrize("name", [DINO, RESNET])
 def test_real_models_equal_their_own_forward_pass(name, offline):  # noqa: F811
     from transformers import AutoModel
@@ -100,7 +115,7 @@ def resnet18(tensors, images):
 def test_inflated_r2d3d_equals_the_resnet_on_a_still_clip(offline):  # noqa: F811
     tensors, image = downloaded(TIMM).tensors(), some_clips(1, 64)
     encoder = load_encoder(f"hf:{TIMM}")
-    assert (encoder.backbone.config.name, encoder.clip.size) == ("r2d3d", 224)
+    assert (encoder.backbone.config.name, encoder.clip) == ("r2d3d", ClipConfig())
     expected = resnet18(tensors, pixel_values(image[:, 0], *IMAGENET))
     with torch.no_grad():
         found = encoder(image.expand(-1, 8, -1, -1, -1))

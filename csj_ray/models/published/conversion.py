@@ -14,7 +14,7 @@ from csj_ray.models.published.preprocessing import normalisation, sized
 from csj_ray.models.weights import Weights
 from csj_ray.storage import Location
 
-VERSION = 1  # raise it whenever a model's file would change
+VERSION = 2  # raise it whenever a model's file would change
 FOLDER = "published"  # of the cache
 IMAGE_CLIP = (4, 8)  # frames and stride: a second, of which more frames would add little
 VIDEO_STRIDE = 4  # that of VideoMAE and V-JEPA 2, whose files do not give it

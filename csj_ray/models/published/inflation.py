@@ -36,5 +36,5 @@ def inflated(
         elif not key.startswith("fc."):
             found[key] = tensor
     load_strictly(backbone, found, name)
-    size = trained_with["input_size"][-1]
-    return backbone, ClipConfig(size=size, short_side=int(size / trained_with.get("crop_pct", 1)))
+    # R2D3D's usual clips. The ResNet's 224 pixels would make each step four times as dear.
+    return backbone, ClipConfig()
