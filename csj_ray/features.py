@@ -10,6 +10,8 @@ FEATURES = (
     "methods",  # the `pretrain` node, which runs any method
     "methods.csj",
     "methods.ssfa",
+    "methods.distil",
+    "methods.temporal",
     "tasks.classification",
     "tasks.retrieval",
     "tasks.segmentation",

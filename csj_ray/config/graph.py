@@ -41,6 +41,8 @@ class NodeConfig:
     set: dict[str, Any] = field(default_factory=dict)
     """Settings of this node and its descendants."""
     search: SearchConfig | None = None
+    needs_labels: bool = False
+    """If true, a dataset without labels leaves it and its descendants out, and the run goes on."""
 
 
 @dataclass

@@ -20,7 +20,7 @@ from csj_ray.storage import Location
 
 MOST_POINTS = 10_000  # in a sweep
 # A path is text, whatever commas, brackets or accents it has.
-PATH_KEY = re.compile(r"output|cache_dir|weights|.*\.root|.*\.annotations")
+PATH_KEY = re.compile(r"output|cache_dir|weights|.*\.teacher|.*\.root|.*\.annotations")
 
 
 class Sweep(tuple[Any, ...]):

@@ -28,6 +28,8 @@ class Config:
     split unseen while you choose settings."""
     validation_share: float = between(0.2, 0.01, 0.9)
     """The share of the training split that is held out for validation, by group."""
+    keep_validation_unseen: bool = added(False)
+    """Whether pretraining leaves that share out, so that a `choose` node can judge on it."""
     labels_per_class: int | None = added(count(None))
     """Classifiers train on only so many videos of each class, drawn by the seed and spread over
     groups; null takes all."""
@@ -39,7 +41,10 @@ class Config:
     clip: ClipConfig = field(default_factory=ClipConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
     method: str = "csj"
-    """The method of pretraining, or your own as `module:NAME`."""
+    """The method of pretraining: `csj`, `distil`, `temporal`, or your own as `module:NAME`. Several
+    that are joined by a plus, as in `csj+distil`, train together."""
+    budget: str | float = added("30m")
+    """The time that `adapt` sizes itself to, such as 90s, 30m or 2h."""
     train: Schedule = field(default_factory=Schedule)
     """The schedule of pretraining. The optimiser's rate decays along a cosine."""
     monitor: MonitorConfig = field(default_factory=MonitorConfig)

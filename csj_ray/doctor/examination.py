@@ -13,7 +13,7 @@ from typing import Any
 from csj_ray.config.recipe import Recipe
 from csj_ray.config.validation import WholeConfig
 from csj_ray.doctor import devices, feed
-from csj_ray.doctor.workloads import TIMED_AS, Workload, projected_seconds, to_time, workloads_of
+from csj_ray.doctor.workloads import Workload, is_timed, projected_seconds, to_time, workloads_of
 from csj_ray.errors import UserError
 from csj_ray.graph.node import Node
 from csj_ray.nodes.kind import find_kind
@@ -181,7 +181,7 @@ class Examination:
             "videos": self.videos,
             "seconds": sum(seconds for seconds, _ in projected.values()),
             "nodes": {name: {"seconds": s, "workers": w} for name, (s, w) in projected.items()},
-            "not_counted": sorted({node.kind_name for node in self.nodes} - TIMED_AS.keys()),
+            "not_counted": sorted({node.kind_name for node in self.nodes if not is_timed(node)}),
         }
 
 

@@ -66,9 +66,13 @@ class Workload:
         return find_kind(self.kind).cost * self.config.clip.frames * self.config.clip.size**2
 
 
+def is_timed(node: Node) -> bool:
+    return node.kind_name in TIMED_AS and node.kind.is_timed(node.config)
+
+
 def workloads_of(nodes: Sequence[Node], videos: int) -> list[Workload]:
     """The longest first."""
-    found = [Workload(n.name, n.kind_name, n.config) for n in nodes if n.kind_name in TIMED_AS]
+    found = [Workload(n.name, n.kind_name, n.config) for n in nodes if is_timed(n)]
     return sorted(found, key=lambda each: -each.cost * each.clips(videos))
 
 

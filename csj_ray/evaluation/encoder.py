@@ -93,12 +93,12 @@ class Encoder(nn.Module):
         found = defaultdict[Rows, list[Tensor]](list)
         for rows, _, features in self.encode_rows(all_rows, faults):
             found[rows].append(features)
-        features = [torch.empty(0, self.backbone.features)]
+        in_order = [torch.empty(0, self.backbone.features)]
         for rows in all_rows:
             if sum(map(len, found[rows])) < len(rows.times):
                 raise BrokenVideo(rows.video.file, faults[rows.source])
-            features += found[rows]
-        return torch.cat(features).to(self.device)
+            in_order += found[rows]
+        return torch.cat(in_order).to(self.device)
 
     def encode_rows(
         self, all_rows: Iterable[Rows], faults: Faults
@@ -117,14 +117,16 @@ class Encoder(nn.Module):
             for rows, maps in _by_rows(in_passes(self._frame_pass, pixels, frames)):
                 for places, some, is_there in regrouped(maps, rows.clips, clips):
                     if (is_whole := is_there.all(1)).any():
-                        yield (rows, places[is_whole]), some if is_whole.all() else some[is_whole]
+                        whole = some if is_whole.all() else some[torch.from_numpy(is_whole)]
+                        yield (rows, places[is_whole]), whole
 
         for rows, features in _by_rows(on_host(in_passes(self._clip_pass, volumes(), clips))):
             for places, some, is_there in regrouped(features, rows.members, clips):
                 kept = is_there.any(1) if faults.get(rows.source) == DAMAGED else is_there.all(1)
                 if kept.any():
                     shares = torch.from_numpy(is_there[kept] / is_there[kept].sum(1, keepdims=True))
-                    yield rows, places[kept], (some[kept] * shares.float()[..., None]).sum(1)
+                    weighted = some[torch.from_numpy(kept)] * shares.float()[..., None]
+                    yield rows, places[kept], weighted.sum(1)
 
     def encode_file(self, path: PathOrUri | Video, views: Views, mapper: Mapper = map) -> Tensor:
         """(views, C)."""

@@ -1,6 +1,6 @@
 """Runs an encoder over a table of videos, shared out among the workers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -14,6 +14,7 @@ from csj_ray.evaluation.encoder import Encoder, Views
 from csj_ray.sampling.video_set import VideoSet
 from csj_ray.sampling.views import Unreadable
 from csj_ray.training.worker import Worker
+from csj_ray.video import Video
 
 ROWS_AT_ONCE = 256  # read from the table
 
@@ -23,6 +24,11 @@ class Extracted:
     rows: NDArray[np.int64]  # of the table, ascending; all but the videos that failed to decode
     labels: NDArray[np.int64]
     values: NDArray[np.float32]  # one for each of `rows`
+
+
+def numbered_videos(video_set: VideoSet, rows: range) -> Iterator[tuple[int, Video]]:
+    batches = (rows[first : first + ROWS_AT_ONCE] for first in range(0, len(rows), ROWS_AT_ONCE))
+    return chain.from_iterable(zip(some, video_set.videos(some), strict=True) for some in batches)
 
 
 def extract(
@@ -39,9 +45,7 @@ def extract(
     be interrupted.
     """
     mine = range(worker.rank, len(video_set), worker.world)
-    batches = (mine[first : first + ROWS_AT_ONCE] for first in range(0, len(mine), ROWS_AT_ONCE))
-    videos = chain.from_iterable(zip(rows, video_set.videos(rows), strict=True) for rows in batches)
-    found = {}
+    videos, found = numbered_videos(video_set, mine), {}
     for done, (row, features) in enumerate(encoder.encode_videos(videos, views, worker.mapper), 1):
         if isinstance(features, Unreadable):
             worker.skip(Problem(video_set.name(row), features.reason))

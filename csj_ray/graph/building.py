@@ -45,6 +45,7 @@ def build_graph(recipe: Recipe) -> list[Node]:
     _name(nodes)
     _check_weights_are_used(recipe, nodes)
     _check_few_labels_are_used(recipe, nodes)
+    _check_budget_is_used(recipe)
     return _with_ancestors(nodes, recipe.run.only) if "[" in (recipe.run.only or "") else nodes
 
 
@@ -91,6 +92,14 @@ def _check_few_labels_are_used(recipe: Recipe, nodes: list[Node]) -> None:
         raise UserError(
             f"No node of '{recipe.name}' would use {name}; leave it out, or use "
             f"{next(own, 'a recipe such as `probe`')}."
+        )
+
+
+def _check_budget_is_used(recipe: Recipe) -> None:
+    is_used = any("budget" in find_kind(spec.kind).shared for spec in recipe.run.nodes.values())
+    if not is_used and "budget" in recipe.variants[0].typed:
+        raise UserError(
+            f"No node of '{recipe.name}' sizes itself to a budget; leave it out, or use `adapt`."
         )
 
 

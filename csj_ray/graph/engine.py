@@ -163,9 +163,9 @@ class Engine:
         return False
 
     def _plan_late(self, work: Work) -> Planned:
-        """For a node whose settings come in part from searches."""
+        """For a node whose settings come in part from searches, or from nodes that decide them."""
         node = work.node
-        found = node.inherited(self.works[search].found for search in node.searches)
+        found = node.inherited(self.works[search].handed_down for search in node.searches)
         if not (owner := work.trial_of):
             return self.planner.plan(node, node.settings(found), self.known)
         assert owner.search is not None

@@ -18,6 +18,10 @@ def digest(value: Any) -> str:
 def key_of(node: Node, config: Config, theirs: Callable[[Node], str], **inputs: Any) -> str:
     """`theirs` gives an ancestor's key. `inputs` stand for its data, precision and weights."""
     kind = node.kind
+    if candidates := node.candidates:
+        inputs["candidates"] = [(name, theirs(parent)) for name, parent in candidates.items()]
+    if kind.settles:
+        inputs["undecided"] = node.undecided
     return digest(
         {
             "kind": [node.kind_name, kind.version],
@@ -43,6 +47,7 @@ def key_before_data(node: Node) -> str:
         data=data and asdict(data),
         precision=kind.device and (config.compute.device, config.compute.precision),
         weights=giver.identity if giver else node.weights_file(config),
+        others=kind.other_weights(config),
         floor=schedule and schedule.floor,
         searches=[node.search and asdict(node.search), [each.identity for each in node.searches]],
     )

@@ -9,7 +9,7 @@ from csj_ray.config.graph import SearchConfig
 from csj_ray.config.network import ModelConfig
 from csj_ray.config.recipe import Variant
 from csj_ray.config.schema import Config
-from csj_ray.config.validation import Values, flattened, with_epochs_in_force
+from csj_ray.config.validation import Values, defaults, flattened, with_epochs_in_force
 from csj_ray.errors import UserError
 from csj_ray.graph.own_weights import Found
 from csj_ray.nodes.kind import Kind, find_kind
@@ -29,7 +29,7 @@ class Node:
     parents: list[Node]
     weights_from: Node | None  # the parent whose encoder it starts from
     caches: list[Node]  # its ancestors that store frames
-    searches: list[Node]  # its ancestors that search, and whose winners' settings it takes
+    searches: list[Node]  # its ancestors that search or decide, and whose settings it takes
     nearest: dict[str, Node]  # its nearest ancestor of each kind; a later parent's comes first
     config: Config = field(default_factory=Config)  # before any search has a winner
     identity: str = ""  # its key as far as that is known without the data
@@ -47,6 +47,26 @@ class Node:
         """The ancestor whose network it starts from, or runs as it is."""
         givers = (each for each in self.inputs.values() if each.kind.gives_weights)
         return self.weights_from or next(givers, None)
+
+    @property
+    def candidates(self) -> dict[str, Node]:
+        """The parents that it compares, by their names in the recipe."""
+        givers = [p for p in self.parents if p.kind.gives_weights and self.kind.compares_parents]
+        return {parent.stands_for[0]["node"]: parent for parent in givers}
+
+    @property
+    def undecided(self) -> tuple[str, ...]:
+        """Those that its kind settles which are at their defaults, or as weights gave them."""
+        if not self.kind.settles:
+            return ()
+        variant = self.variant
+        usual, written = (flattened(values) for values in (defaults(), variant.values))
+        chosen = {*variant.typed, *variant.scaled, *self.changes}
+        chosen |= {key for key in self.kind.settles if written.get(key) != usual.get(key)}
+        chosen |= {
+            f"{key[:-6]}max_steps" for key, n in written.items() if n and key.endswith(".epochs")
+        }
+        return tuple(k for k in self.kind.settles if k in self.pinned or k in usual.keys() - chosen)
 
     def settings(self, found: Values) -> Config:
         """Its checked settings, with some that a search has found or is trying."""
@@ -103,7 +123,7 @@ def make_node(
         parents=kept,
         weights_from=merged[givers[0].identity] if givers else None,
         caches=[c for p, k in lines for c in [*p.caches, k] if c.kind.stores_frames],
-        searches=[s for p, k in lines for s in [*p.searches, k] if s.search],
+        searches=[s for p, k in lines for s in [*p.searches, k] if s.search or s.kind.settles],
         nearest={k: v for p in parents for k, v in p.nearest.items()}
         | {k.kind_name: k for k in kept},
     )
@@ -164,6 +184,8 @@ def _check(node: Node) -> None:
     if node.kind.reads and not node.inputs:
         kinds = " or ".join(f"`{kind}`" for kind in node.kind.reads)
         raise UserError(f"a `{node.kind_name}` node needs a {kinds} node among its ancestors.")
+    if node.kind.compares_parents and len(node.candidates) < 2:
+        raise UserError(f"a `{node.kind_name}` node needs two or more parents that give weights.")
     if node.search:
         node.first_draw = _check_search(node)
 
@@ -173,7 +195,7 @@ def _check_search(node: Node) -> Values:
     from csj_ray.graph.search import Search  # it imports Ray
 
     assert node.search is not None
-    if not node.kind.device:
+    if not node.kind.device or node.kind.settles:
         raise UserError(f"a `{node.kind_name}` node has nothing to search.")
     if node.search.rungs > 1 and not node.kind.schedule(node.config):
         raise UserError(f"a `{node.kind_name}` node does not train, so it can have only one rung.")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from pkgutil import resolve_name
 from typing import Any
 
@@ -77,6 +77,7 @@ class Planner:
     hardware: Hardware
     mapper: Mapper = map  # for scanning
     datasets: dict[str, Any] = field(default_factory=dict)
+    without_labels: list[Node] = field(default_factory=list)  # left out for want of them
 
     def __post_init__(self) -> None:
         self._uses = Uses.of(self.nodes)
@@ -102,6 +103,12 @@ class Planner:
         config = with_flipping_settled(config, data)
         videos: Sequence[Videos] = [] if data is None else resolve_name(kind.videos)(data, config)
         weights, weights_key, start = self._starting_weights(node, config, known)
+        others = {
+            setting: self._pinned(self._other_file(name), self.cache_dir)
+            for setting, name in kind.other_weights(config).items()
+        }
+        rivals = (known[parent].provenance for parent in node.candidates.values())
+        start = reduce(Provenance.joined, [*(seen for _, seen in others.values()), *rivals], start)
         cached, plugins = node.is_cached(config), _plugins(node, config, data)
         steps, epoch = None, len(videos[0]) if videos else 0
         if kind.trains_on:
@@ -117,6 +124,8 @@ class Planner:
         }
         if schedule and schedule.floor > schedule.steps_in_epochs(epoch):
             inputs["floor"] = schedule.floor
+        if others:
+            inputs["others"] = {setting: file.sha256 for setting, (file, _) in others.items()}
         if source := self._source_hash(plugins):
             inputs["source"] = source
         key = usual = key_of(node, config, lambda ancestor: known[ancestor].key, **inputs)
@@ -136,6 +145,9 @@ class Planner:
             cache_is_whole=cached and _caches_hold(node, videos, known),
             plugins=plugins,
             source=source,
+            other_weights={setting: file for setting, (file, _) in others.items()},
+            candidates={name: known[each].job.folder for name, each in node.candidates.items()},
+            undecided=node.undecided,
         )
         if kind.check_data:
             ancestors = node.inputs | ({"weights": node.weights_from} if node.weights_from else {})
@@ -148,6 +160,7 @@ class Planner:
 
     def plan_ahead(self, lenient: bool = False) -> dict[Node, Planned]:
         """Every node that does not wait on a search. With `lenient`, those whose data is there."""
+        self._drop_unscorable(lenient)
         tried: dict[Node, Planned] = {}  # the others too, so that their faults show now
         for node in self.nodes:
             with suppress(*[NoData] * lenient), _naming(node):
@@ -161,6 +174,20 @@ class Planner:
             if not (node.search or node.searches) and all(p in known for p in node.parents):
                 known[node] = planned
         return known
+
+    def _drop_unscorable(self, lenient: bool) -> None:
+        """Takes out the nodes that say they need labels, where there are none."""
+        for node in self.nodes:
+            if not node.kind.ends_run and any(p in self.without_labels for p in node.parents):
+                self.without_labels.append(node)
+            elif node.variant.run.nodes[node.stands_for[0]["node"]].needs_labels:
+                with suppress(*[NoData] * lenient), _naming(node):
+                    if not getattr(self._open(node, node.config), "classes", True):
+                        self.without_labels.append(node)
+        if dropped := set(self.without_labels):
+            self.nodes[:] = [node for node in self.nodes if node not in dropped]
+            for node in self.nodes:
+                node.parents = [parent for parent in node.parents if parent not in dropped]
 
     def stale(self, known: dict[Node, Planned]) -> set[Node]:
         """Nodes with a stored result that is outdated, or that their children cannot rely on."""
@@ -189,6 +216,17 @@ class Planner:
             return file, file.sha256, provenance
         network = node.network_from
         return None, None, known[network].provenance if network else Provenance()
+
+    def _other_file(self, name: str) -> str:
+        """Weights that a run's output stands for must not change as this run writes to it."""
+        from csj_ray.evaluation.sources import find_file  # torch is slow to import
+
+        if is_published(name):
+            return name
+        place, output = Location.of(name), self.store.output
+        if place.is_inside(output) and output.is_inside(place):
+            raise UserError(f"{name} is this run's own output; name the file or a node's folder.")
+        return str(find_file(place))
 
     def _open(self, node: Node, config: Config) -> Any:
         data = node.kind.data(config)

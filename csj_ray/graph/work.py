@@ -46,6 +46,11 @@ class Work:
     def is_finished(self) -> bool:
         return self.status in FINISHED
 
+    @property
+    def handed_down(self) -> Values:
+        """The settings that its descendants take."""
+        return self.found | {key: self.result["metrics"][key] for key in self.node.undecided}
+
     def left_out(self) -> list[Problem]:
         """The videos that its datasets lack, and those that failed to decode as it ran."""
         met = [Problem(*each) for each in self.result.get("undecodable", {}).items()]

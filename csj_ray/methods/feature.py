@@ -14,19 +14,25 @@ def _with_method(values: Values, config: Config) -> Values:
     return values | {name: own, "monitor": monitor}
 
 
+def _plugins(config: Config) -> list[str]:
+    return [*[config.method] * ("+" not in config.method), *find_method(config.method).named]
+
+
 KINDS = {
     "pretrain": Kind(
         version=1,
         run="csj_ray.methods.pretrain:run",
         section="train",
-        shared=(*ENCODING, "train"),
+        shared=(*ENCODING, "train", "keep_validation_unseen"),
         in_effect=_with_method,
         check=lambda config: find_method(config.method).check(config),
-        plugins=lambda config: [config.method, *find_method(config.method).named],
+        plugins=_plugins,
+        other_weights=lambda config: find_method(config.method).other_weights(config),
         videos=UNLABELLED,
         scored=None,
         gives_weights=True,
         cost=7.0,
         timed_by="csj_ray.methods.pretrain:training_of",
+        is_timed=lambda config: not find_method(config.method).prepare,
     )
 }

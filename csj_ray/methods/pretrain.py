@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
+
+import torch
 
 from csj_ray.config.schema import Config
 from csj_ray.errors import UserError
@@ -25,8 +28,15 @@ from csj_ray.training.worker import Worker
 def run(job: Job, worker: Worker) -> Metrics:
     config = job.config
     (videos,) = video_sets(job, *unlabelled_videos(job.data, config))
-    encoder = first_encoder(job, worker)
-    make, task = training_of(config, encoder.backbone)
+    method, encoder = find_method(config.method), first_encoder(job, worker)
+    settings = method.settings_in(config)
+    if method.backbone:
+        backbone = resolved(method.backbone)(encoder.backbone, settings).to(worker.device)
+        encoder = Encoder(backbone, config.clip, worker.precision)
+    if method.prepare:
+        settings = resolved(method.prepare)(job, worker, encoder, videos, settings)
+        torch.manual_seed(config.seed)  # the task starts alike, whatever was cached
+    make, task = training_of(config, encoder.backbone, settings)
     stream = sample_stream(job, worker, videos, config.train, make)
     monitor = _monitor(job, worker, encoder)
     metrics = train(
@@ -40,14 +50,16 @@ def run(job: Job, worker: Worker) -> Metrics:
     )
     if worker.is_chief:
         Weights.of(encoder.backbone, config.clip).write(job.folder / ENCODER_FILE)
-    if figures := find_method(config.method).figures:
-        resolved(figures)(job, worker, task, videos)
+    if method.figures:
+        resolved(method.figures)(job, worker, task, videos)
     return metrics
 
 
-def training_of(config: Config, backbone: Backbone) -> tuple[Callable[[Draw], Sample], Task]:
+def training_of(
+    config: Config, backbone: Backbone, settings: Any = None
+) -> tuple[Callable[[Draw], Sample], Task]:
     method = find_method(config.method)
-    settings = method.settings_in(config)
+    settings = method.settings_in(config) if settings is None else settings
     task = resolved(method.task)(backbone, settings, config.clip)
     if getattr(task, "backbone", None) is not backbone:
         raise UserError(

@@ -15,6 +15,7 @@ BACKBONES = {
     "frames": "csj_ray.models.image_networks:FrameAverage",
     "image": "csj_ray.models.published.backbones:ImageModel",
     "video": "csj_ray.models.published.backbones:VideoModel",
+    "temporal": "csj_ray.models.published.temporal:TemporalModel",
 }
 
 

@@ -66,6 +66,11 @@ class Provenance:
             "videos": videos | {"is_whole": self.is_whole},
         }
 
+    def joined(self, other: Provenance) -> Provenance:
+        """With the videos of other weights that these learn from, or are chosen over."""
+        both = self.after(other.labelled, True).after(other.unlabelled, False)
+        return replace(both, is_whole=self.is_whole and other.is_whole)
+
     def after(self, videos: Hashes, with_labels: bool) -> Provenance:
         if with_labels:
             return replace(self, labelled=np.union1d(self.labelled, videos))

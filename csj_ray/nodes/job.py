@@ -44,5 +44,8 @@ class Job:
     provenance: dict[str, Any] | None = None  # for the weights that it writes
     plugins: tuple[str, ...] = ()  # the "module:NAME"s that it runs
     source: str | None = None  # the hash of the user's code among them
+    other_weights: dict[str, Location] = field(default_factory=dict)  # by `Kind.other_weights`
+    candidates: dict[str, Location] = field(default_factory=dict)  # folders, if it compares them
+    undecided: tuple[str, ...] = ()  # of `Kind.settles`
     needs: Needs = field(default_factory=Needs)  # these two are set as it starts
     scratch: Location | None = None  # the run's; a file in it asks the job to stop

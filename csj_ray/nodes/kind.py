@@ -66,6 +66,11 @@ class Kind:
     scoring: int = 0  # raise it when only the scoring changes: it is redone from the checkpoint
     cost: float = 1.0  # of a training sample, against fine-tuning's; it weighs the progress bar
     timed_by: str | None = None  # (config) -> its sample function and task, for `csj doctor`
+    is_timed: Callable[[Config], bool] = lambda config: True  # whether that works without data
+    other_weights: Callable[[Config], dict[str, str]] = lambda config: {}  # by their settings
+    compares_parents: bool = False  # it gets the folders of all that give weights
+    # Dotted settings. Its metrics give those that the user left open, for its descendants.
+    settles: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.section, str | None):

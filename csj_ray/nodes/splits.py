@@ -15,11 +15,22 @@ from csj_ray.video import FrameCache
 def unlabelled_videos(dataset: Dataset, config: Config) -> tuple[VideoTable]:
     """The videos to pretrain on. A long one comes several times, once for each draw of an epoch."""
     videos, unlisted = dataset.videos("train"), dataset.unlisted
-    if config.evaluate_on == "validation":
+    for _ in range((config.evaluate_on == "validation") + config.keep_validation_unseen):
         videos, held = videos.hold_out(config.validation_share)
         unlisted = unlisted and unlisted.where(~unlisted.is_kin_of(held))
     videos = videos.with_unlabelled(unlisted) if unlisted else videos
     return (videos.evenly(dataset.seconds_per_draw) if dataset.seconds_per_draw else videos,)
+
+
+def training_videos(dataset: Dataset, config: Config) -> VideoTable:
+    """The training split, less any part of it that is scored."""
+    videos = dataset.videos("train")
+    return videos.hold_out(config.held_out)[0] if config.held_out else videos
+
+
+def choosing_videos(dataset: Dataset, config: Config) -> tuple[VideoTable, VideoTable]:
+    """The rest of the training videos, and those that `keep_validation_unseen` leaves out."""
+    return training_videos(dataset, config).hold_out(config.validation_share)
 
 
 def unseen_videos(dataset: Dataset, config: Config) -> tuple[VideoTable]:

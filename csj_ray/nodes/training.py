@@ -10,10 +10,12 @@ from torch import Tensor
 from csj_ray.config.training import Schedule
 from csj_ray.datasets.table import Problem, too_many
 from csj_ray.errors import UserError
+from csj_ray.evaluation.caching import CachingEncoder
 from csj_ray.evaluation.calibration import calibrate, some_clips
 from csj_ray.evaluation.encoder import Encoder
 from csj_ray.models.backbone import Backbone, make_backbone
 from csj_ray.models.provenance import ENTRY
+from csj_ray.models.published.backbones import Published
 from csj_ray.models.weights import Weights
 from csj_ray.nodes.job import Job, Metrics
 from csj_ray.parallel import Mapper
@@ -35,11 +37,18 @@ def first_encoder(job: Job, worker: Worker) -> Encoder:
     return Encoder(backbone.to(worker.device), job.config.clip, worker.precision)
 
 
-def frozen_encoder(job: Job, worker: Worker, training: VideoSet) -> Encoder:
-    """Weights without BatchNorm statistics get the training videos', to be a fair baseline."""
+def frozen_encoder(
+    job: Job, worker: Worker, training: VideoSet, caches: bool | None = None
+) -> Encoder:
+    """Weights without BatchNorm statistics get the training videos', to be a fair baseline.
+
+    Unless told otherwise, it caches the features of published models, which are costly.
+    """
     encoder = first_encoder(job, worker)
     if Weights.of(encoder.backbone, encoder.clip).lacks_statistics:
         calibrate(encoder, training_clips(job, worker, encoder, training))
+    if isinstance(encoder.backbone, Published) if caches is None else caches:
+        encoder = CachingEncoder(encoder.backbone, encoder.clip, worker.precision, job.cache_dir)
     return encoder.eval()
 
 

@@ -64,6 +64,8 @@ def run_recipe(recipe: Recipe, nodes: list[Node], session: Session) -> Record:
         engine.run_id = run_id
         for account in planner.accounts():
             say(as_paragraph(account))
+        if names := [f"'{node.name}'" for node in planner.without_labels]:
+            say(f"The videos have no labels, so the run goes on without {', '.join(names)}.")
         if own := nodes[0].own_weights:
             say(f"The weights are {own}.")
         _name_left_out(engine)

@@ -16,6 +16,7 @@ from csj_ray.graph.planner import Planner
 from csj_ray.nodes.resources import Hardware
 from csj_ray.nodes.store import Store
 from csj_ray.storage import Location, user_cache
+from tests.published import downloaded, offline  # noqa: F401
 
 KINDS = declared("KINDS")
 DOWNSTREAM = {"finetune", "probe", "retrieval", "segmentation"}
@@ -47,6 +48,8 @@ CHANGES = {
     "ssfa.labels_per_class": SSFA,
     "ssfa.scored_stills": SSFA,
     "ssfa.pretrained_rate": {"transfer"},
+    "keep_validation_unseen": TRAINED,
+    **{name: set() for name in ("distil", "temporal", "adapt")},  # none is in use
     "monitor": set(),
     "compute": set(),
     "compute.precision": TRAINED | SSFA - {"pixels"},
@@ -99,6 +102,7 @@ OTHER_VALUES = {
     "csj.ccmr.measures": "hd",
     "finetune.crops": 1,
     "probe.crops": 1,
+    "probe.cached": True,
     "probe.lr_factors": [1],
     "retrieval.level": "clip",
     "images.fps": 20,
@@ -114,8 +118,10 @@ OTHER_VALUES = {
 SETTINGS = {
     key: value
     for key, value in flattened(asdict(WholeConfig())).items()
-    if not key.endswith(("root", "annotations", "columns.path", "columns.label", "columns.split"))
-    and key not in ("method", "model.name", "model.options")
+    if not key.endswith(
+        ("teacher", "root", "annotations", "columns.path", "columns.label", "columns.split")
+    )
+    and key not in ("budget", "method", "model.name", "model.options")
     and not key.startswith("data.names")
     and (not key.startswith("segmentation") or key == "segmentation.lr")
 }
@@ -212,8 +218,10 @@ def test_the_ablations_pretrain_21_times_for_25_rows(capsys):
 
 @pytest.mark.parametrize("scale", ["null", "toy", "small"])
 @pytest.mark.parametrize("recipe", shipped_recipes())
-def test_every_recipe_makes_a_graph_at_every_scale(recipe, scale):
-    seen = set()
+def test_every_recipe_makes_a_graph_at_every_scale(recipe, scale, offline):  # noqa: F811
+    seen, weights = set(), load_recipe(recipe).variants[0].values["weights"] or ""
+    if weights.startswith("hf:"):
+        downloaded(weights.removeprefix("hf:"))
     for node in build_graph(load_recipe(recipe, [f"scale={scale}"])):
         assert set(node.parents) <= seen
         assert (

@@ -30,6 +30,9 @@ MODELS = {
         name="frames", options={"network": "norb", "channels": 1, "size": 8}
     ),
     "image": ModelConfig(name="image", options=published("dinov2")),
+    "temporal": ModelConfig(
+        name="temporal", options=published("dinov2") | {"layer": 1, "width": 4}
+    ),
     "video": ModelConfig(name="video", options=published("videomae")),
     "own": ModelConfig(width=4, name="my_lab.backbones:Small3d"),
 }
@@ -38,7 +41,10 @@ MODELS = {
 @pytest.fixture(params=MODELS)
 def backbone(request, my_lab):  # noqa: F811
     torch.manual_seed(0)
-    return make_backbone(MODELS[request.param])
+    backbone = make_backbone(MODELS[request.param])
+    if request.param == "temporal":
+        backbone.motion_share.fill_(0.5)
+    return backbone
 
 
 def test_every_backbone_of_ours_is_tried():

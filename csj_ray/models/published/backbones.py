@@ -1,7 +1,7 @@
 """Image and video models of transformers, as backbones."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from torch import Tensor
 
@@ -65,6 +65,15 @@ class Published(Backbone):
         return tokens[:, 0].float() if self.family.feature == "token" else tokens.float().mean(1)
 
 
+class FramePart(NamedTuple):
+    """Some of the columns that `per_frame` gives, with all that decides them."""
+
+    about: Any  # JSON
+    tensors: list[Tensor]
+    width: int
+    dtype: str = "float32"  # that they are cached in
+
+
 class ImageModel(Published):
     """The mean over a clip's frames of an image model's features."""
 
@@ -77,6 +86,10 @@ class ImageModel(Published):
 
     def across_frames(self, clips: Tensor) -> Tensor:
         return clips.mean(1)
+
+    def frame_parts(self) -> list[FramePart]:
+        about = [_settings(self.config), self.mean, self.std]
+        return [FramePart(about, list(self.model.state_dict().values()), self.features)]
 
 
 class VideoModel(Published):

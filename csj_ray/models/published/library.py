@@ -36,7 +36,7 @@ def build(settings: Settings, tensors: Mapping[str, Tensor] | None, source: str)
     family, config = family_of(settings), configuration(settings)
     from transformers import MODEL_MAPPING
 
-    network_class = MODEL_MAPPING[type(config)]
+    network_class: Any = MODEL_MAPPING[type(config)]
     if tensors is None:
         network = network_class(config, **family.build)
     else:

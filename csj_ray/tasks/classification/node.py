@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -31,11 +32,13 @@ from csj_ray.sampling.stream import Draw
 from csj_ray.sampling.video_set import VideoSet
 from csj_ray.tables import rows_of, write_table
 from csj_ray.tasks.classification.attention import draw_attention
+from csj_ray.tasks.classification.cached import cached_probe
 from csj_ray.tasks.classification.config import (
     ClassifyConfig,
     FinetuneConfig,
     ProbeConfig,
     probe_factors,
+    probe_settings,
 )
 from csj_ray.tasks.classification.tasks import Finetune, Probe, mean_softmax
 from csj_ray.training.task import Task
@@ -59,13 +62,22 @@ def finetune(job: Job, worker: Worker) -> Metrics:
     metrics = _train(job, worker, task, training, settings)
     draw = partial(draw_attention, {"Fine-tuned": encoder}, some_videos(scored, VIDEOS_DRAWN))
     keep_figure(job, worker, "attention", draw)
-    return metrics | _test(job, worker, encoder, task.head, scored, settings)
+    return metrics | _test(job, worker, encoder, task.head, scored, Views(None, settings.crops))
 
 
 def probe(job: Job, worker: Worker) -> Metrics:
-    settings, factors = ProbeConfig.of(job.config), probe_factors(job.config)
+    settings = probe_settings(job.config)
     training, scored = video_sets(job, *classified_videos(job.data, job.config))
-    validation = None
+    fit = cached_probe if settings.cached else _augmented_probe
+    encoder, head, metrics = fit(job, worker, training, settings)
+    views = Views(settings.clips, settings.crops or 1)
+    return metrics | _test(job, worker, encoder, head, scored, views)
+
+
+def _augmented_probe(
+    job: Job, worker: Worker, training: VideoSet, settings: ProbeConfig
+) -> tuple[Encoder, nn.Module, Metrics]:
+    factors, validation = probe_factors(job.config), None
     if len(factors) > 1:
         training, validation = training.hold_out(job.config.validation_share)
     encoder = frozen_encoder(job, worker, training)
@@ -78,14 +90,14 @@ def probe(job: Job, worker: Worker) -> Metrics:
 
     heads, best = task.plain_heads(), 0
     if validation is not None:
-        found = _predict(encoder, heads, validation, 1, worker, "validating")
+        found = _predict(encoder, heads, validation, Views(settings.clips), worker, "validating")
         if found is not None:
             top1 = (found.values.argmax(-1) == found.labels[:, None]).mean(0)
             best = int(top1.argmax())
             metrics["validation_top1"] = 100 * float(top1[best])
         best = worker.from_chief(best)
     metrics["lr"] = settings.lr * factors[best]
-    return metrics | _test(job, worker, encoder, heads[best], scored, settings)
+    return encoder, heads[best], metrics
 
 
 def _train(
@@ -100,7 +112,7 @@ def _predict(
     encoder: Encoder,
     heads: Sequence[nn.Module],
     videos: VideoSet,
-    crops: int,
+    views: Views,
     worker: Worker,
     phase: str,
 ) -> Extracted | None:
@@ -110,7 +122,7 @@ def _predict(
     def probabilities(features: torch.Tensor) -> torch.Tensor:
         return torch.stack([mean_softmax(head, features) for head in heads])
 
-    return extract(encoder, videos, Views(None, crops), probabilities, worker, phase)
+    return extract(encoder, videos, views, probabilities, worker, phase)
 
 
 def _test(
@@ -119,14 +131,15 @@ def _test(
     encoder: Encoder,
     head: nn.Module,
     videos: VideoSet,
-    settings: ClassifyConfig,
+    views: Views,
 ) -> Metrics:
-    crops = settings.crops if job.config.clip.flips else min(settings.crops, 5)
-    found = _predict(encoder, [head], videos, crops, worker, "testing")
+    views = views if job.config.clip.flips else replace(views, crops=min(views.crops, 5))
+    found = _predict(encoder, [head], videos, views, worker, "testing")
     if found is None:
         return {}
     classes, probabilities = list(job.data.classes), found.values[:, 0]
-    about = {"kind": "classifier", "classes": classes, "crops": crops}
+    about = {"kind": "classifier", "classes": classes, "crops": views.crops}
+    about |= {"clips": views.clips} if views.clips else {}
     Weights.of(encoder.backbone, encoder.clip, head, **about).write(job.folder / ENCODER_FILE)
     (job.folder / "classes.json").write_json(class_details(probabilities, found.labels, classes))
     predictions = {

@@ -19,7 +19,7 @@ def predictor(
     encoder = Encoder(weights.backbone().to(device), weights.clip, precision)
     head, views = (
         weights.linear_head(encoder.backbone).to(device),
-        Views(None, weights.head["crops"]),
+        Views(weights.head.get("clips"), weights.head["crops"]),
     )
 
     def predict(video: Video) -> list[dict[str, Any]]:

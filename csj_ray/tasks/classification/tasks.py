@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from csj_ray.models.backbone import Backbone
-from csj_ray.training.task import BackboneTask, Batch, Measures
+from csj_ray.training.task import BackboneTask, Batch, Measures, Task
 
 
 class Finetune(BackboneTask):
@@ -25,8 +25,8 @@ class Finetune(BackboneTask):
         return F.cross_entropy(logits, batch["label"]), {"train_accuracy": accuracy}
 
 
-class Probe(BackboneTask):
-    """A linear head for each learning rate, all on one pass of the backbone.
+class LinearHeads(Task):
+    """A linear head for each learning rate.
 
     Features are standardised by fixed statistics, so that one range of rates suits any backbone.
     """
@@ -35,23 +35,18 @@ class Probe(BackboneTask):
     scale: Tensor
 
     def __init__(
-        self, backbone: Backbone, classes: int, lr_factors: Sequence[float], sample: Tensor
+        self, classes: int, lr_factors: Sequence[float], sample: Tensor, **more: Any
     ) -> None:
         """`sample` is the (N, C) features of some training clips."""
-        super().__init__(backbone.requires_grad_(False))
+        super().__init__(**more)
         self.lr_factors = lr_factors
         variance = sample.var(0, correction=0)
         self.register_buffer("mean", sample.mean(0))
         # The floor keeps a channel that is all but dead from being blown up.
         self.register_buffer("scale", (variance + 0.01 * variance.mean() + 1e-20).rsqrt())
-        self.heads = nn.ModuleList(nn.Linear(backbone.features, classes) for _ in lr_factors)
+        self.heads = nn.ModuleList(nn.Linear(sample.shape[1], classes) for _ in lr_factors)
         for weight in self.heads.parameters():
             nn.init.zeros_(weight)
-
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        self.backbone.eval()
-        return self
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         return [
@@ -59,15 +54,17 @@ class Probe(BackboneTask):
             for head, factor in zip(self.heads, self.lr_factors, strict=True)
         ]
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Measures]:
-        features = self.features_of(batch["clip"], batch["jitter"])
+    def losses(self, features: Tensor, labels: Tensor) -> Tensor:
+        """(heads, N)."""
         with torch.autocast(features.device.type, enabled=False):
             standard = (features - self.mean) * self.scale
-            losses = [F.cross_entropy(head(standard), batch["label"]) for head in self.heads]
-        by_factor = zip(self.lr_factors, losses, strict=True)
-        return torch.stack(losses).sum(), {
-            f"loss/lr_x{factor:g}": loss for factor, loss in by_factor
-        }
+            return torch.stack(
+                [F.cross_entropy(head(standard), labels, reduction="none") for head in self.heads]
+            )
+
+    def summed(self, losses: Tensor) -> tuple[Tensor, Measures]:
+        by_factor = zip(self.lr_factors, losses := losses.mean(1), strict=True)
+        return losses.sum(), {f"loss/lr_x{factor:g}": loss for factor, loss in by_factor}
 
     @torch.no_grad()
     def plain_heads(self) -> list[nn.Linear]:
@@ -77,6 +74,36 @@ class Probe(BackboneTask):
             head.weight.mul_(self.scale)
             head.bias.sub_(head.weight @ self.mean)
         return heads
+
+
+class Probe(LinearHeads, BackboneTask):
+    """All heads share one pass of the backbone."""
+
+    def __init__(
+        self, backbone: Backbone, classes: int, lr_factors: Sequence[float], sample: Tensor
+    ) -> None:
+        super().__init__(classes, lr_factors, sample, backbone=backbone.requires_grad_(False))
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.backbone.eval()
+        return self
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Measures]:
+        features = self.features_of(batch["clip"], batch["jitter"])
+        return self.summed(self.losses(features, batch["label"]))
+
+
+class CachedProbe(LinearHeads):
+    """Each rate has two heads. The first never sees the validation videos, which can so judge the
+    rate, and the second learns from all."""
+
+    def __init__(self, classes: int, lr_factors: Sequence[float], sample: Tensor) -> None:
+        super().__init__(classes, [*lr_factors, *lr_factors], sample)
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Measures]:
+        judged, whole = self.losses(batch["features"], batch["label"]).chunk(2)
+        return self.summed(torch.cat([judged * ~batch["is_validation"], whole]))
 
 
 def mean_softmax(head: nn.Module, features: Tensor) -> Tensor:

@@ -47,7 +47,8 @@ def run(job: Job, worker: Worker) -> Metrics:
         SegmentationConfig.of(job.config),
         long_videos(job.data, job.config),
     )
-    encoder = frozen_encoder(job, worker, *video_sets(job, training))
+    caches = False if settings.backbone == "finetuned" else None
+    encoder = frozen_encoder(job, worker, video_sets(job, training)[0], caches)
     head = _first_head(job, encoder.backbone.features)
     if settings.backbone == "finetuned":
         _tune(job, worker, encoder, head, training)

@@ -1,0 +1,1 @@
+"""Distillation: any backbone learns to give the features of any teacher."""

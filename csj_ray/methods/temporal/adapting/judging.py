@@ -1,0 +1,68 @@
+"""Scores a candidate's features on validation videos, with their labels or without."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+
+from csj_ray.evaluation.retrieval import nearest
+
+RIDGE = 0.1  # times the number of videos, on standardised features
+
+Floats = NDArray[np.float32]
+Hits = dict[
+    str, NDArray[np.float64]
+]  # by the score's title: from 0 to 1, for each validation video
+
+
+@dataclass(frozen=True)
+class Features:
+    """(videos, 2, C): the mean of the first half of each video's clips, and of the second."""
+
+    forwards: Floats
+    backwards: Floats | None  # of the same clips played backwards; labels make them needless
+    labels: NDArray[np.int64]
+
+
+def with_labels(training: Features, validation: Features) -> Hits:
+    known, asked = training.forwards.mean(1), validation.forwards.mean(1)
+    neighbours = training.labels[nearest(asked, known, 1)[1][:, 0]]
+    predicted = _ridge(known, training.labels, asked)
+    hits = {"Recall@1": neighbours, "Linear classifier": predicted}
+    return {title: (found == validation.labels).astype(float) for title, found in hits.items()}
+
+
+def without_labels(training: Features, validation: Features) -> Hits:
+    """Whether a video's first half finds its second, and whether its direction can be told."""
+    assert training.backwards is not None and validation.backwards is not None
+    rows = np.arange(len(validation.forwards))
+    found = nearest(validation.forwards[:, 0], validation.forwards[:, 1], 1)[1][:, 0]
+    known = np.concatenate([training.forwards, training.backwards]).mean(1)
+    asked = np.concatenate([validation.forwards, validation.backwards]).mean(1)
+    ahead, back = np.split(_ridge(known, np.repeat([0, 1], len(known) // 2), asked), 2)
+    return {"Own video": (found == rows).astype(float), "Direction": (1 - ahead + back) / 2}
+
+
+def gain(ours: Hits, theirs: Hits, groups: NDArray[np.int64]) -> tuple[float, float]:
+    """In points, the mean difference of the scores, and its standard error over groups."""
+    differences = 100 * np.mean([ours[title] - theirs[title] for title in ours], axis=0)
+    mean = float(differences.mean())
+    strays = np.bincount(np.unique(groups, return_inverse=True)[1], differences - mean)
+    if len(strays) < 2:
+        return mean, np.inf
+    variance = np.square(strays).sum() * len(strays) / (len(strays) - 1)
+    return mean, float(np.sqrt(variance) / len(differences))
+
+
+def _ridge(known: Floats, labels: NDArray[np.int64], asked: Floats) -> NDArray[np.int64]:
+    """The classes that a least-squares classifier predicts."""
+    inputs, queries = torch.from_numpy(known).double(), torch.from_numpy(asked).double()
+    variance, mean = torch.var_mean(inputs, 0, correction=0)
+    scale = (variance + 0.01 * variance.mean() + 1e-20).rsqrt()
+    inputs, queries = (inputs - mean) * scale, (queries - mean) * scale
+    targets = F.one_hot(torch.tensor(labels)).double()
+    penalty = RIDGE * len(inputs) * torch.eye(inputs.shape[1])
+    weights = torch.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ targets)
+    return np.asarray((queries @ weights + targets.mean(0)).argmax(1))

@@ -1,0 +1,33 @@
+"""From a video to the cached maps of its clips: what a CPU worker runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from csj_ray.config.network import ClipConfig
+from csj_ray.methods.temporal.config import TemporalConfig
+from csj_ray.sampling.batches import Sample
+from csj_ray.sampling.clips import even_windows
+from csj_ray.sampling.feature_store import Prepared
+from csj_ray.sampling.stream import Draw
+
+
+@dataclass(frozen=True)
+class CachedMaps:
+    settings: TemporalConfig
+    maps: Prepared
+
+
+def maps_sample(clip: ClipConfig, cached: CachedMaps, draw: Draw) -> Sample:
+    """One clip, and for `contrast` the one before or after it."""
+    rng, settings = draw.rng(), cached.settings
+    windows = np.unique(even_windows(draw.video, clip, settings.clips), axis=0)
+    first = int(rng.integers(max(len(windows) - 1, 1)))
+    pair = rng.permutation(windows[[first, min(first + 1, len(windows) - 1)]])
+    chosen = pair[: 1 + ("contrast" in settings.tasks)]
+    maps = cached.maps.read(draw.video, chosen.reshape(-1, 1))
+    return {
+        "maps": maps.reshape(*chosen.shape, -1),
+        "corners": rng.random((len(chosen), 2), np.float32),
+        "is_mirrored": (rng.random(len(chosen)) < 0.5) & clip.flips,
+    }

@@ -1,0 +1,133 @@
+"""`csj run adapt`, with a tiny image model."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from csj_ray import load_encoder
+from csj_ray.cli.main import main
+from csj_ray.config.network import ClipConfig
+from csj_ray.errors import UserError
+from csj_ray.evaluation import caching
+from csj_ray.methods.temporal.adapting import judging
+from csj_ray.methods.temporal.adapting.sizing import Sizing
+from csj_ray.methods.temporal.feature import KINDS
+from csj_ray.models.provenance import Provenance
+from csj_ray.models.weights import Weights
+from csj_ray.storage import Location
+from tests.published import image_model  # noqa: F401
+from tests.running import run
+
+QUICK = ["temporal.width=4", "train.batch=8", "train.micro_batch=8", "compute.threads=1"]
+QUICK += ["compute.precision=fp32", "probe.max_steps=30"]
+
+
+def adapt(output, model, *words, **options):
+    return run(output, "adapt", f"weights={model}", *QUICK, *words, **options)
+
+
+def test_on_motion_it_chooses_training_and_reads_test_videos_last(
+    image_model,  # noqa: F811
+    toy,
+    tmp_path,
+    monkeypatch,
+    capsys,
+):
+    read, filled = set(), caching._filled
+
+    def watched(stores, encoder, videos, *rest):
+        videos = list(videos)
+        read.update(video.info.digest for _, video in videos)
+        return filled(stores, encoder, videos, *rest)
+
+    monkeypatch.setattr(caching, "_filled", watched)
+    words = ["data.dataset=toy", "train.max_steps=60", "clip.stride=2", "temporal.clips=2"]
+    adapt(tmp_path, image_model, *words, "only=encoder")
+    assert read == set(toy.videos("train").rows["digest"].to_pylist())
+
+    found = adapt(tmp_path, image_model, *words)
+    assert [name for name in found if found[name]["reused"]] == ["frozen", "temporal", "encoder"]
+    assert found["retrieval"]["config"]["clip"]["stride"] == 2  # the user's, and not the sizing's
+    assert found["retrieval"]["config"]["retrieval"]["clips"] == 2
+    metrics = found["encoder"]["metrics"]
+    (winner,) = (each for each in metrics["candidates"] if each["chosen"])
+    assert metrics["verdict"].startswith("Training helped") and "temporal" in winner["name"]
+    assert found["retrieval"]["metrics"]["recall@1"] > 45  # of six classes that look alike
+    share = load_encoder(tmp_path).backbone.motion_share
+    assert winner["name"].endswith(f"{share:.0%} motion")
+
+    folder = Location.of(tmp_path / found["temporal"]["folder"])
+    weights, (_, validation) = Weights.read(folder), toy.videos("train").hold_out(0.2)
+    seen = Provenance.read(weights.provenance, folder).unlabelled
+    assert len(seen) and not np.isin(validation.digest_starts, seen).any()
+    frozen = load_encoder(image_model).backbone.model.state_dict()
+    torch.testing.assert_close(weights.backbone().model.state_dict(), frozen, rtol=0, atol=0)
+
+
+def test_without_labels_it_chooses_by_its_rule_and_scores_nothing(
+    image_model,  # noqa: F811
+    toy,
+    tmp_path,
+    capsys,
+):
+    (tmp_path / "videos").mkdir()
+    for number, video in enumerate(toy.videos("train").videos(range(0, 96, 4))):
+        shutil.copy(video.file.path, tmp_path / "videos" / f"{number}.mp4")
+    words = [f"data.root={tmp_path / 'videos'}", "train.max_steps=1", "adapt.motion_shares=[1e-9]"]
+    found = adapt(tmp_path / "out", image_model, *words, "temporal.tasks=[arrow]")
+    assert list(found) == ["frozen", "temporal", "encoder", "report"]
+    assert "goes on without" in capsys.readouterr().err
+    metrics = found["encoder"]["metrics"]
+    assert metrics["verdict"].startswith("Training did not help")
+    assert metrics["candidates"][0]["scores"]["Direction"] == 50
+    assert load_encoder(tmp_path / "out").backbone.config.name == "image"
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["adapt", "budget=30"], "give a time such as"),
+        (["adapt", "adapt.motion_shares=[1]"], "between 0 and 1"),
+        (["retrieval", "budget=1h"], "sizes itself to a budget"),
+    ],
+)
+def test_mistakes_are_named(words, cause, image_model, capsys):  # noqa: F811
+    assert main(["run", *words, f"weights={image_model}", "--dry-run"]) == 2
+    assert cause in capsys.readouterr().err
+
+
+@pytest.fixture
+def sizing(toy):
+    """A thousand videos of 300 frames, and a model that takes 10 ms at its own 224 pixels."""
+    (video,) = toy.videos("train").videos([0])
+    video = replace(video, info=replace(video.info, frames=300, stamps=b""))
+    own = ClipConfig(4, 8, 224, 256)
+    return Sizing(
+        own, 4, KINDS["frozen"].settles, [video], 1000, 14, 1, lambda c: 0.01 * (c.size / 224) ** 2
+    )
+
+
+def test_the_work_fills_its_share_of_the_budget(sizing):
+    choices = [replace(sizing, budget=budget).choose() for budget in (80, 300, 600, 10_000)]
+    assert [(clip.size, clips) for clip, clips in choices] == [
+        (112, 2),
+        (168, 4),
+        (224, 4),
+        (224, 18),
+    ]
+
+
+def test_what_the_user_chose_is_kept_and_too_little_is_refused(sizing):
+    fixed = replace(sizing, open=("clip.stride",), budget=1000)
+    assert fixed.choose() == (ClipConfig(4, 4, 224, 256), 4)
+    with pytest.raises(UserError, match="set budget=6m"):
+        replace(fixed, budget=100).choose()
+
+
+def test_the_noise_of_a_gain_counts_groups_and_not_videos():
+    ours, theirs = {"a": np.repeat([1.0, 1, 1, 0], 5)}, {"a": np.zeros(20)}
+    assert judging.gain(ours, theirs, np.arange(20) // 5) == pytest.approx((75, 25))
+    assert judging.gain(ours, theirs, np.arange(20)) == pytest.approx((75, 9.934), abs=1e-3)
