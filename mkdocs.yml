@@ -33,7 +33,7 @@ nav:
   - index.md
   - How to: [how-to/sweep.md, how-to/reproduce.md]
   - Prepare data: [datasets.md, annotations.md, spans.md, splits.md, video.md]
-  - Train and evaluate: [recipes.md, evaluation.md, segmentation.md, report.md, runs.md, python.md]
+  - Train and evaluate: [adapt.md, recipes.md, evaluation.md, segmentation.md, report.md, runs.md, python.md]
   - Use a model: [encoder.md]
   - Scale up: [gpu.md, cluster.md, cluster-files.md, scaling.md, object-stores.md]
   - Methods and results: [method.md, ssfa.md, results.md, performance.md]
