@@ -1,4 +1,4 @@
-"""Calls functions in .venv-peers, where torchcodec and torchvision have the torch they need."""
+"""Calls functions in .venv-peers, which has torchcodec, torchvision and decord."""
 
 import json
 import subprocess
