@@ -222,6 +222,13 @@ class Pinned(Location):
         return Location(self.path, self.origin).parent
 
 
+def common_folder(folders: list[Location]) -> Location | None:
+    """The innermost that holds them all, if they are on one filesystem."""
+    if len({folder.origin for folder in folders}) > 1:
+        return None
+    return replace(folders[0], path=posixpath.commonpath([folder.path for folder in folders]))
+
+
 def user_cache() -> Location:
     """Where indexes and frame caches go by default: $CSJ_CACHE, or the user's cache folder."""
     if chosen := os.environ.get("CSJ_CACHE"):

@@ -7,7 +7,7 @@ from csj_ray.arguments import up_to
 from csj_ray.cli.options import add_device, add_force, add_source, mention, open_device
 from csj_ray.cli.outputs import FEATURES, output_file
 from csj_ray.cli.starting import importing
-from csj_ray.cli.videos import add_videos, seconds
+from csj_ray.cli.videos import add_videos, list_settings, seconds
 from csj_ray.errors import UserError
 
 
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     )
     weights = read_weights(source)
     encoder = Encoder(weights.backbone().to(device), weights.clip, args.precision)
-    videos = Selection(args.videos)
+    videos = Selection(args.videos, list_settings(args))
     for problem in (left_out := videos.left_out):
         mention(problem)
     if not len(videos):

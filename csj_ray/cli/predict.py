@@ -12,7 +12,7 @@ from csj_ray.arguments import up_to
 from csj_ray.cli.columns import print_columns
 from csj_ray.cli.options import add_device, add_source, open_device
 from csj_ray.cli.starting import importing
-from csj_ray.cli.videos import add_videos
+from csj_ray.cli.videos import add_videos, list_settings
 from csj_ray.errors import UserError
 from csj_ray.features import declared
 
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     from csj_ray.evaluation.selection import Selection
 
     answers = []
-    for part in Selection(args.videos).parts:
+    for part in Selection(args.videos, list_settings(args)).parts:
         for answer in _answers(part, key, predict):
             answers.append(answer)
             if "error" in answer:
@@ -57,8 +57,9 @@ def _answers(part: "Part", key: str, predict: Predict) -> Iterator[Row]:
     from csj_ray.video import BrokenVideo
 
     for problem in part.left_out:
-        error = BrokenVideo(file := part.folder / problem.path, problem.reason)
-        yield {"video": part.as_given(file), "error": str(error)}
+        name = problem.path
+        name = name if part.is_as_listed(problem) else part.as_given(part.folder / name)
+        yield {"video": name, "error": str(BrokenVideo(name, problem.reason))}
     for video, span in part:
         answer: Row = {"video": part.as_given(video.file)}
         if span:

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
 
     data = DataConfig(args.root, args.dataset, args.split, args.annotations)
     if args.overrides:
-        data = _overridden(data, args.overrides)
+        data = overridden(data, args.overrides)
     cache = Location.of(args.cache) if args.cache else user_cache()
     with redirect_stdout(sys.stderr), cpu_workers() as mapper:  # Ray prints, too
         dataset = open_dataset(data, cache, mapper)
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _overridden(data: DataConfig, words: list[str]) -> DataConfig:
+def overridden(data: DataConfig, words: list[str]) -> DataConfig:
     from csj_ray.config.overrides import parse_overrides
     from csj_ray.config.schema import Config
     from csj_ray.config.validation import overlaid, validated
@@ -64,6 +64,6 @@ def _overridden(data: DataConfig, words: list[str]) -> DataConfig:
     changes = {}
     for key, (value, *others) in parse_overrides(words).items():
         if others or not key.startswith("data."):
-            raise UserError(f"`csj scan` takes one value for each data.* setting, not '{key}'.")
+            raise UserError(f"This command takes one value for each data.* setting, not '{key}'.")
         changes[key] = value
     return validated(Config, overlaid({"data": asdict(data)}, changes)).data

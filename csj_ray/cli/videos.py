@@ -3,7 +3,12 @@
 import argparse
 from collections.abc import Callable
 
+from csj_ray.cli.scan import overridden
+from csj_ray.config.data import DataConfig
+from csj_ray.errors import UserError
+
 MOST_SECONDS = 48 * 3600  # no video is longer
+OF_LISTS = ("columns.path", "columns.start", "columns.end", "columns.unit", "max_overrun")
 
 
 def add_videos(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +18,26 @@ def add_videos(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         help="files, folders, and lists of files; a table with times names spans",
     )
+    parser.add_argument(
+        "--root", metavar="FOLDER", help="where a list's videos are (default: the list's folder)"
+    )
+    parser.add_argument(
+        "--set",
+        metavar="data.KEY=VALUE",
+        action="append",
+        default=[],
+        help=f"how a list is read: data.{', data.'.join(OF_LISTS)}",
+    )
+
+
+def list_settings(args: argparse.Namespace) -> DataConfig | None:
+    """None if there are none."""
+    for word in args.set:
+        if word.partition("=")[0] not in [f"data.{name}" for name in OF_LISTS]:
+            raise UserError(f"--set takes only data.{', data.'.join(OF_LISTS)}, and not '{word}'.")
+    if args.set:
+        return overridden(DataConfig(args.root), args.set)
+    return DataConfig(args.root) if args.root else None
 
 
 def seconds(least: float) -> Callable[[str], float]:

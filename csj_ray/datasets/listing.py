@@ -29,6 +29,11 @@ class Listing:
         return self.videos["path"]
 
 
+def listing_of(root: Location, files: list[tuple[str, int, int]]) -> Listing:
+    """Of these videos alone, each as `Location.walk` gives it."""
+    return Listing(root, _batch(files), _batch([])["path"])
+
+
 def list_folder(root: Location) -> Listing:
     batches, count = [_batch([])], 0
     files = root.walk()

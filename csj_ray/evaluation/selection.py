@@ -1,14 +1,19 @@
 """The videos that a command was given: files, folders and lists. It needs no torch."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from csj_ray.config.data import DataConfig
 from csj_ray.datasets import Problem, VideoTable, find_videos
+from csj_ray.datasets.layouts.list_search import LIST_SUFFIX
+from csj_ray.datasets.listed import listed_videos
+from csj_ray.errors import UserError
 from csj_ray.evaluation.windows import Times
 from csj_ray.parallel import map_on_cores
-from csj_ray.storage import Location, user_cache
+from csj_ray.storage import Location, common_folder, user_cache
 from csj_ray.video import BrokenVideo, Video, probe
 from csj_ray.video.records import MISSING
 
@@ -28,10 +33,11 @@ class Part:
     folder: Location  # its videos lie in it
     videos: VideoTable | list[Video]
     left_out: list[Problem]  # with paths from `folder`
+    are_listed: bool = False  # so that a missing one's path is as the list has it
 
     @property
     def has_spans(self) -> bool:
-        return False
+        return isinstance(self.videos, VideoTable) and self.videos.has_spans
 
     def __iter__(self) -> Iterator[Excerpt]:
         if isinstance(self.videos, list):
@@ -39,7 +45,14 @@ class Part:
             return
         for first in range(0, len(self.videos), ROWS_AT_ONCE):
             rows = range(first, min(first + ROWS_AT_ONCE, len(self.videos)))
-            yield from map(Excerpt, self.videos.videos(rows))
+            spans: list[Times | None] = [None] * len(rows)
+            if self.has_spans:
+                some = self.videos.rows.slice(first, len(rows))
+                spans = [*zip(some["start"].to_pylist(), some["end"].to_pylist(), strict=True)]
+            yield from map(Excerpt, self.videos.videos(rows), spans)
+
+    def is_as_listed(self, problem: Problem) -> bool:
+        return self.are_listed and problem.reason == MISSING
 
     def as_given(self, file: Location) -> str:
         """Its path, spelt as the input was if it lies there."""
@@ -54,11 +67,17 @@ class Part:
 class Selection:
     """In the order that they were given."""
 
-    def __init__(self, inputs: Sequence[str]) -> None:
-        is_folder = {given: Location.of(given).is_dir() for given in inputs}
-        files = map_on_cores(_file, [given for given in inputs if not is_folder[given]])
-        self.parts = [_folder(given) if is_folder[given] else next(files) for given in inputs]
-        self.root = _common_folder([part.folder for part in self.parts])
+    def __init__(self, inputs: Sequence[str], data: DataConfig | None = None) -> None:
+        """`data` says how lists are read."""
+        folders = {given for given in inputs if Location.of(given).is_dir()}
+        lists = {given for given in inputs if given not in folders and _is_list(given)}
+        if data is not None and not lists:
+            raise UserError("--root and --set say how a list is read, but no list is given.")
+        tables = {given: _folder(given) for given in folders}
+        tables |= {given: _list(given, data or DataConfig()) for given in lists}
+        files = map_on_cores(_file, [given for given in inputs if given not in tables])
+        self.parts = [tables[given] if given in tables else next(files) for given in inputs]
+        self.root = common_folder([part.folder for part in self.parts])
         self.has_spans = any(part.has_spans for part in self.parts)
 
     def __len__(self) -> int:
@@ -71,6 +90,8 @@ class Selection:
     def left_out(self) -> list[Problem]:
         return [
             replace(problem, path=self.name(part.folder / problem.path))
+            if not part.is_as_listed(problem)
+            else problem
             for part in self.parts
             for problem in part.left_out
         ]
@@ -85,6 +106,15 @@ def _folder(given: str) -> Part:
     return Part(given, videos.root, videos, videos.left_out)
 
 
+def _is_list(given: str) -> bool:
+    return bool(re.search(LIST_SUFFIX + "$", (file := Location.of(given)).name)) and file.exists()
+
+
+def _list(given: str, data: DataConfig) -> Part:
+    videos = listed_videos(Location.of(given), data, user_cache(), map_on_cores)
+    return Part(given, videos.root, videos, videos.left_out, are_listed=True)
+
+
 def _file(given: str) -> Part:
     file = Location.of(given)
     try:
@@ -95,9 +125,3 @@ def _file(given: str) -> Part:
     except OSError as error:
         reason = MISSING if isinstance(error, FileNotFoundError) else str(error)
         return Part(given, file.parent, [], [Problem(file.name, reason)])
-
-
-def _common_folder(folders: list[Location]) -> Location | None:
-    if len({folder.origin for folder in folders}) > 1:
-        return None
-    return replace(folders[0], path=posixpath.commonpath([folder.path for folder in folders]))

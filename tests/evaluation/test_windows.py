@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import torch
+from PIL import Image
 
 from csj_ray import load_encoder
 from csj_ray.errors import UserError
@@ -182,10 +183,14 @@ def test_the_encoder_embeds_lists_spans_and_frames(tiny, recording, video):
     given = [video, recording, frames[60:120], torch.from_numpy(frames[60:120])]
     found = encoder.embed(given, clips=3)
     assert torch.equal(found, torch.stack([encoder.embed(each, 3) for each in given]))
-    np.testing.assert_allclose(found[2], span, atol=0.02 * span.max())  # scaled from RGB, not YUV
+    small = np.stack([Image.fromarray(f).resize((48, 36), Image.BILINEAR) for f in frames])
+    expected = encoder(small[np.add.outer([60, 86, 112], STEPS), 2:34, 8:40]).detach().mean(0)
+    np.testing.assert_allclose(found[2], expected, atol=0.02 * span.max())  # scalers round apart
     assert torch.equal(found[2], found[3])
     assert torch.equal(encoder.embed(frames[60:120].repeat(2, 0), 3, fps=60), found[2])
     assert torch.equal(encoder.embed(np.array([str(video)]), 3), found[:1])
+    np.testing.assert_allclose(encoder.embed((recording, 2, 4.0), 3), span, 1e-4, 1e-5)
+    assert torch.equal(encoder.embed([(recording, 0, 8), video], 3), found[[1, 0]])
     assert encoder.embed([]).shape == (0, found.shape[1])
 
 
@@ -197,3 +202,6 @@ def test_the_encoder_refuses_what_is_not_a_video(tiny, recording):
     for arguments in [([recording, 3],), (recording, 0), (recording, 3, 25), (frames, 3, 0)]:
         with pytest.raises(UserError):
             encoder.embed(*arguments)
+    for start, end in [(-1, 2), (3, 2), (2, 2), (7, 9), (8.1, 8.2), (0, np.nan)]:
+        with pytest.raises(UserError, match="has no span"):
+            encoder.embed((recording, start, end))
