@@ -1,36 +1,24 @@
 """Reads the R2D3D backbone out of a checkpoint of DPC or MemDPC."""
 
-import io
 import re
 
-import torch
 from torch import Tensor
 
 from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.errors import UserError
 from csj_ray.models.r2d3d import R2D3D
+from csj_ray.models.torch_file import read_state_dict
 from csj_ray.storage import Location
 
 _PER_FRAME = re.compile(r"backbone\.(conv1|layer[12])\.")
-_NUMPY_SCALARS = ("numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar", "numpy.dtype")
-
-
-class _Ignored:
-    """Stands in for the NumPy scalar that is a file's `best_acc`, so that none of NumPy runs."""
-
-    def __init__(self, *_: object) -> None: ...
-
-    def __setstate__(self, _: object) -> None: ...
 
 
 def read_dpc(file: Location) -> tuple[ModelConfig, ClipConfig, dict[str, Tensor]]:
     """The files say nothing of their clips, so they get our defaults."""
-    data = io.BytesIO(file.read_bytes())
+    data = file.read_bytes()
     try:
-        with torch.serialization.safe_globals([(_Ignored, name) for name in _NUMPY_SCALARS]):
-            state = torch.load(data, "cpu", weights_only=True)["state_dict"]
-        named = {name.removeprefix("module."): tensor.detach() for name, tensor in state.items()}
-    except Exception as error:  # torch.load raises many kinds on a file that is not its own
+        named = {name.removeprefix("module."): it for name, it in read_state_dict(data).items()}
+    except Exception as error:
         raise UserError(
             f"{file} is neither a csj-ray file nor a DPC or MemDPC checkpoint that holds only "
             f"tensors and plain values ({type(error).__name__})."
