@@ -24,7 +24,7 @@ class Mapper(Protocol):
     ) -> Iterator[Result]: ...
 
 
-def sharing_after(
+def sharing_after[Item, Result](
     seconds: float, workers: Mapper, function: Callable[[Item], Result], items: Iterable[Item], /
 ) -> Iterator[Result]:
     """Works in this process at first, so that a short job never waits for `workers` to start."""
@@ -36,7 +36,9 @@ def sharing_after(
         yield function(item)
 
 
-def _on_processes(function: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
+def _on_processes[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], /
+) -> Iterator[Result]:
     # Unlike multiprocessing, joblib does not run the user's script again in each process.
     from joblib import Parallel, delayed
 

@@ -8,11 +8,9 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import Any
 
 from csj_ray.errors import UserError, suggestion
-
-Found = TypeVar("Found")
 
 
 def imported(name: str, what: str) -> Any:
@@ -23,7 +21,7 @@ def imported(name: str, what: str) -> Any:
         raise UserError(f"Cannot import the {what} '{name}': {error}.") from error
 
 
-def find(name: str, ours: Mapping[str, Found], kind: type[Found], what: str) -> Found:
+def find[Found](name: str, ours: Mapping[str, Found], kind: type[Found], what: str) -> Found:
     """One of ours, or a user's own as "module:NAME"."""
     if name not in ours and ":" not in name:
         raise UserError(f"There is no {what} '{name}'; {suggestion(name, ours)}")

@@ -11,11 +11,9 @@ import time
 from collections.abc import Callable
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import pyarrow as pa
-
-Result = TypeVar("Result")
 
 TIMEOUT_SECONDS = 60.0
 SLOWEST_RATE = 200_000  # bytes a second; a large request is given that much longer
@@ -50,7 +48,7 @@ class Stored(Protocol):
     def is_local(self) -> bool: ...
 
 
-def with_retries(file: Stored, request: Callable[[], Result], size: int = 0) -> Result:
+def with_retries[Result](file: Stored, request: Callable[[], Result], size: int = 0) -> Result:
     """Makes a request for `size` bytes or so of `file`. It must be safe to make twice."""
     if getattr(_thread, "is_requesting", False):
         return request()  # part of a larger request, whose retries would multiply its own
@@ -77,7 +75,7 @@ def with_retries(file: Stored, request: Callable[[], Result], size: int = 0) -> 
     raise StorageError(f"Storage failed {attempt} times on {file}: {failure}") from failure
 
 
-def _within(seconds: float, request: Callable[[], Result]) -> Result:
+def _within[Result](seconds: float, request: Callable[[], Result]) -> Result:
     # A blocked system call cannot be interrupted, only left behind in a thread.
     try:
         inbox = _idle.pop()
@@ -106,7 +104,9 @@ def _serve(inbox: _Inbox) -> None:
         del job  # or an idle thread would hold on to its last answer
 
 
-def _answer(request: Callable[[], Result], outcome: SimpleQueue[tuple[Result] | Exception]) -> None:
+def _answer[Result](
+    request: Callable[[], Result], outcome: SimpleQueue[tuple[Result] | Exception]
+) -> None:
     try:
         outcome.put((request(),))
     except Exception as error:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, field, fields, is_dataclass, make_dataclass
 from difflib import get_close_matches
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -11,7 +11,6 @@ from csj_ray.config.schema import Config, RunConfig
 from csj_ray.errors import UserError, suggestion
 from csj_ray.features import declared
 
-Settings = TypeVar("Settings", Config, RunConfig)
 Values = dict[str, Any]
 
 _SECTIONS = [(name, of, field(default_factory=of)) for name, of in declared("SETTINGS").items()]
@@ -24,7 +23,9 @@ def defaults() -> Values:
     return asdict(WholeConfig()) | asdict(RunConfig())
 
 
-def validated(schema: type[Settings], values: Mapping[str, Any]) -> Settings:
+def validated[Settings: (Config, RunConfig)](
+    schema: type[Settings], values: Mapping[str, Any]
+) -> Settings:
     settings: Settings = _validated(_ADAPTERS[schema], values)
     return settings
 

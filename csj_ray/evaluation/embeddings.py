@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +20,6 @@ FORMAT_VERSION = 2  # 1 has neither `start` and `end` nor `every`
 ROWS_AT_ONCE = 1024  # in a row group
 
 Features = NDArray[np.float32]  # (N, C)
-Result = TypeVar("Result")
 
 # Floats neither repeat nor compress. A row group's lie in one page, which a search reads as it is.
 _LAYOUT = {
@@ -82,7 +80,9 @@ def read_places(file: Location) -> pa.Table:
         return pq.ParquetFile(opened).read(["video", "start", "end"]).combine_chunks()
 
 
-def map_features(function: Callable[[Features], Result], file: Location) -> Iterator[Result]:
+def map_features[Result](
+    function: Callable[[Features], Result], file: Location
+) -> Iterator[Result]:
     """`function` of the features, a piece at a time and in order."""
     with file.open() as opened:
         parquet = pq.ParquetFile(opened, pre_buffer=False)

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -11,10 +10,8 @@ from torch import Tensor
 from csj_ray.training.prefetch import to_device
 from csj_ray.video.records import Integers, Mask
 
-Tag = TypeVar("Tag")
 
-
-def in_passes(
+def in_passes[Tag](
     network: Callable[[Tensor], Tensor], pieces: Iterable[tuple[Tag, Tensor]], size: int
 ) -> Iterator[tuple[Tag, Tensor]]:
     """The network's rows for each piece's rows, in order. A pass has `size` rows, of any pieces.

@@ -8,14 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import accumulate, cycle
 from queue import Empty, Queue
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-Tag = TypeVar("Tag")
 Named = Mapping[str, Any]  # its arrays become tensors, and anything else comes along as it is
 
 RING = 4  # pinned buffers: one being filled, two waiting, and one in use
@@ -81,7 +80,7 @@ def prefetched(items: Iterable[Named], device: torch.device) -> Iterator[dict[st
                 ready.get_nowait()
 
 
-def on_host(results: Iterable[tuple[Tag, Tensor]]) -> Iterator[tuple[Tag, Tensor]]:
+def on_host[Tag](results: Iterable[tuple[Tag, Tensor]]) -> Iterator[tuple[Tag, Tensor]]:
     """Each result once it has arrived, so that the device is never left waiting for more work."""
     returning: deque[tuple[Tag, Tensor, Any]] = deque()
 

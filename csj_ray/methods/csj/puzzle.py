@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, combinations, pairwise, permutations
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Indices = NDArray[np.int64]
 RunOrder = tuple[int, ...]  # the source's runs, as they come in the output
-Option = TypeVar("Option")
 
 FEWEST_PIECES = {3: 4, 4: 10, 5: 15}  # that an axis needs for each degree
 DIRECT_PIECES = 4  # on each axis of a puzzle that is solved directly
@@ -121,5 +119,5 @@ def _unfused_orders(degree: int) -> list[RunOrder]:
     return [order for order in orders if all(b != a + 1 for a, b in pairwise(order))]
 
 
-def _pick(options: Sequence[Option], rng: np.random.Generator) -> Option:
+def _pick[Option](options: Sequence[Option], rng: np.random.Generator) -> Option:
     return options[int(rng.integers(len(options)))]
