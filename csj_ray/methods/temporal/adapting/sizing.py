@@ -15,8 +15,9 @@ from csj_ray.video import Video, frame_count
 
 ENCODING_SHARE, TRAINING_SHARE = 0.6, 0.15  # of the budget; the rest starts nodes, and scores
 FRAMES, STRIDE = 8, 4  # about a second
-SCALES = (1, 0.75, 0.5)  # of the model's own size
-FEWEST_CLIPS, ENOUGH_CLIPS, MOST_CLIPS = 2, 3, 256  # a larger size is taken only with enough
+SCALES = (1, 0.75, 0.625, 0.5)  # of the model's own size
+FEWEST_CLIPS, MOST_CLIPS = 2, 256
+ENOUGH_CLIPS = 4  # at the model's own size, which gains less over the next than more clips do
 MOST_FRAMES = 1_000_000  # whose maps take 20 GB of the cache
 FEWEST_STEPS, MOST_STEPS = 20, 2000
 
@@ -34,12 +35,12 @@ class Sizing:
 
     def choose(self) -> tuple[ClipConfig, int]:
         """The largest frames at which enough clips fit, and then as many clips as do."""
-        for clip in self._clips_by_size():
+        for place, clip in enumerate(self._clips_by_size()):
             cost, counts = self.seconds_a_frame(clip), self._counts(clip)
             frames = [self._frames(clip, count) for count in counts]
             allowed = min(ENCODING_SHARE * self.budget / cost, max(MOST_FRAMES, frames[0]))
             fitting = [count for count, n in zip(counts, frames, strict=True) if n <= allowed]
-            if fitting and fitting[-1] >= min(ENOUGH_CLIPS, counts[-1]):
+            if fitting and (place or fitting[-1] >= min(ENOUGH_CLIPS, counts[-1])):
                 break
         if not fitting:
             minutes = math.ceil(1.2 * frames[0] * cost / ENCODING_SHARE / 60)
