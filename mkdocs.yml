@@ -34,7 +34,7 @@ nav:
   - How to: [how-to/sweep.md, how-to/reproduce.md]
   - Prepare data: [datasets.md, annotations.md, spans.md, splits.md, video.md]
   - Train and evaluate: [adapt.md, recipes.md, evaluation.md, segmentation.md, report.md, runs.md, python.md]
-  - Use a model: [encoder.md]
+  - Use a model: [encoder.md, published.md]
   - Scale up: [gpu.md, cluster.md, cluster-files.md, scaling.md, object-stores.md]
   - Methods and results: [method.md, ssfa.md, results.md, performance.md]
   - Reference:

@@ -8,6 +8,7 @@ from typing import Any
 
 from csj_ray.cli.columns import in_units, print_columns
 from csj_ray.cli.options import add_source
+from csj_ray.models.published import IMAGE, TEMPORAL, VIDEO
 
 CLASSES_NAMED = 10
 
@@ -36,7 +37,7 @@ def _lines(found: Values) -> Iterator[tuple[str, str]]:
         yield "Made with", _settings(found["made_with"])
         return
     if "model" in found:
-        yield "Backbone", f"{_settings(found['model'])}; {found['values']:,} values"
+        yield "Backbone", f"{_backbone(found['model'])}; {found['values']:,} values"
     yield "Clips", _settings(found["clip"])
     yield "Head", _head(found["head"]) if found["head"] else "none, so it gives features only"
     if not (origin := found["origin"]):
@@ -54,6 +55,13 @@ def _lines(found: Values) -> Iterator[tuple[str, str]]:
 def _settings(values: Values) -> str:
     plain = {key: value for key, value in values.items() if value not in (None, {})}
     return ", ".join(f"{key}={value}" for key, value in plain.items())
+
+
+def _backbone(model: Values) -> str:
+    """A published model has none of R2D3D's settings, and too many of its own to list."""
+    if model.get("name") not in (IMAGE, VIDEO, TEMPORAL):
+        return _settings(model)
+    return f"name={model['name']}, of the type {model['options']['config']['model_type']}"
 
 
 def _head(head: Values) -> str:

@@ -47,6 +47,8 @@ def write_safetensors(weights: Weights, file: Location) -> None:
 def write_onnx(weights: Weights, file: Location) -> None:
     if not (find_spec("onnx") and find_spec("onnxscript")):
         raise UserError("Writing ONNX needs the onnx extra; install csj-ray as `.[onnx]`.")
+    if sum(tensor.nbytes for tensor in weights.tensors.values()) >= 2**31:
+        raise UserError("An ONNX file holds less than 2 GiB of weights; export to safetensors.")
     network, clip = _Exported(weights).eval(), weights.clip
     example = torch.zeros(2, clip.frames, clip.size, clip.size, 3, dtype=torch.uint8)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it misses torchvision, aloud

@@ -34,7 +34,10 @@ def find_file(
         source = encoder_file(str(source), user_cache())
     place, run_id = split_run(Location.of(source), run)
     if not place.exists():
-        raise UserError(f"{place} does not exist; name a run's output, a node's folder or a file.")
+        raise UserError(
+            f"{place} does not exist; name a run's output, a node's folder or a file, or a "
+            "published model as hf:OWNER/MODEL."
+        )
     if run_id or (place.is_dir() and (place / RESULTS_FILE).exists()):
         wanted = Wanted(name, usual, name)
         if with_head and node is None:

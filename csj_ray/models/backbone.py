@@ -26,6 +26,7 @@ class Backbone(nn.Module):
     # Of R, G and B from 0 to 1, by which clips are normalised for it.
     mean: tuple[float, ...] = (0.485, 0.456, 0.406)
     std: tuple[float, ...] = (0.229, 0.224, 0.225)
+    lr_factor = 1.0  # its share of the learning rate in fine-tuning
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()

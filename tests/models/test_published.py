@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from csj_ray import load_encoder
 from csj_ray.config.network import ClipConfig
 from csj_ray.errors import UserError
-from csj_ray.models.published import library
+from csj_ray.models.published import is_published, library
 from csj_ray.models.published.conversion import encoder_file
 from csj_ray.models.published.families import FAMILIES
 from csj_ray.models.published.preprocessing import normalisation, sized
@@ -136,6 +136,7 @@ def test_tensors_are_stored_under_their_published_names(offline, tmp_path):  # n
         ({"size": {"height": 384, "width": 384}}, 384, 384, 384),  # SigLIP
         ({"size": 224, "crop_size": 224, "do_center_crop": True}, 224, 224, None),  # CLIP
         ({"size": {"height": 256, "width": 256}, "crop_size": 224}, 224, 256, 256),  # DeiT
+        ({"size": 224, "do_center_crop": True}, 224, 224, None),  # VideoMAE
         ({"size": 224, "crop_pct": 0.875}, 224, 256, None),
         ({"size": {"shortest_edge": 384}, "crop_pct": 0.875}, 384, 384, 384),
         ({"size": {"shortest_edge": 292}, "crop_size": 256}, 256, 292, None),  # V-JEPA 2
@@ -195,3 +196,21 @@ def test_without_a_network_or_the_extra_one_sentence_says_what_to_do(offline, mo
     monkeypatch.setattr(library, "find_spec", lambda name: None)
     with pytest.raises(UserError, match=r"install csj-ray with its hub extra"):
         load_encoder(f"hf:{DINO}")
+
+
+def test_a_transfer_that_breaks_off_says_what_to_do(monkeypatch):
+    import huggingface_hub
+
+    def broken(*names, **options):
+        raise huggingface_hub.errors.HTTPError("peer closed the connection")
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", broken)
+    with pytest.raises(UserError, match=f"Cannot download {DINO}"):
+        load_encoder(f"hf:{DINO}")
+
+
+def test_a_folder_of_ours_is_not_taken_for_a_model(tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    assert is_published(tmp_path)
+    (tmp_path / "results.json").write_text("{}")
+    assert not is_published(tmp_path)

@@ -11,7 +11,13 @@ import torch
 
 from csj_ray import load_encoder
 from csj_ray.cli.main import main
+from csj_ray.config.training import Schedule
 from csj_ray.features import declared
+from csj_ray.models.published.temporal import TemporalModel
+from csj_ray.models.weights import Weights
+from csj_ray.storage import Location
+from csj_ray.tasks.classification.tasks import Finetune
+from csj_ray.training.step import Stepper
 from tests.published import image_model, offline, tiny_model  # noqa: F401
 from tests.running import recipe_file, run
 
@@ -86,14 +92,35 @@ def test_an_export_needs_neither_the_hub_nor_its_cache(
     csj("search", encoder, features, videos / query, "--json")
     nearest = json.loads(capsys.readouterr().out)[0]
     assert (nearest["video"], nearest["cosine"]) == (query, pytest.approx(1))
+    csj("info", encoder)
+    said = capsys.readouterr().out
+    assert "of the type dinov2" in said and "model=lab/model" in said and "depth" not in said
 
 
-def test_onnx_gives_the_same_features(image_model, tmp_path):  # noqa: F811
+def test_fine_tuning_moves_the_model_less_than_its_new_head(image_model):  # noqa: F811
+    task = Finetune(load_encoder(image_model).backbone, 2, 0.0)
+    before = {name: weight.detach().clone() for name, weight in task.named_parameters()}
+    clips = torch.randint(256, (2, 1, 32, 32, 3), dtype=torch.uint8)
+    batch = {"clip": clips, "jitter": None, "label": torch.tensor([0, 1])}
+    Stepper(task, Schedule(), 1, torch.device("cpu"), "fp32")(0, [batch], [0])
+    moves = {n: float((w.detach() - before[n]).abs().max()) for n, w in task.named_parameters()}
+    # Adam's first step is as long as its rate.
+    assert moves["backbone.model.layernorm.bias"] == pytest.approx(
+        0.03 * moves["head.weight"], 0.02
+    )
+
+
+def test_onnx_gives_the_same_features_with_temporal_stages(image_model, tmp_path):  # noqa: F811
     onnxruntime = pytest.importorskip("onnxruntime")
-    csj("export", image_model, "-o", tmp_path / "e.onnx")
+    image = load_encoder(image_model)
+    backbone = TemporalModel.on(image.backbone, None, 4)
+    backbone.motion_share.fill_(0.5)
+    backbone(torch.randn(2, 4, 32, 32, 3))  # for BatchNorm's statistics
+    Weights.of(backbone, image.clip).write(Location.of(file := tmp_path / "e.safetensors"))
+    csj("export", file, "-o", tmp_path / "e.onnx")
     clips = np.random.default_rng(0).integers(0, 256, (3, 4, 32, 32, 3), np.uint8)
     (features,) = onnxruntime.InferenceSession(tmp_path / "e.onnx").run(None, {"clips": clips})
-    np.testing.assert_allclose(features, load_encoder(image_model)(clips).detach(), 1e-4, 1e-4)
+    np.testing.assert_allclose(features, load_encoder(file)(clips).detach(), 1e-4, 1e-4)
 
 
 def test_the_revision_is_in_the_key_and_can_be_named(

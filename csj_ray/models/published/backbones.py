@@ -17,6 +17,8 @@ _MODEL = "model."
 class Published(Backbone):
     """Its options are the model's `config`, and its `mean` and `std`."""
 
+    lr_factor = 0.03  # at the rate that a new head needs, it forgets what it has learnt
+
     def __init__(
         self, config: ModelConfig, tensors: Mapping[str, Tensor] | None = None, source: str = ""
     ) -> None:

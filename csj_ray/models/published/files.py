@@ -1,5 +1,6 @@
 """Finds a published model's files, on the Hub or in a folder, and reads them."""
 
+import errno
 import hashlib
 import json
 from dataclasses import dataclass
@@ -79,7 +80,10 @@ def _download(name: str, revision: str | None) -> Path:
             f"The Hub has no model {name}{f' at {revision}' if revision else ''} that you may "
             "read; check the name, or run `hf auth login` if it is gated."
         ) from error
-    except (OSError, errors.HfHubHTTPError) as error:
+    # A transfer that breaks off raises the error of its client, which is Xet's or else HTTP's.
+    except (OSError, RuntimeError, errors.HTTPError) as error:  # type: ignore[attr-defined]
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EACCES, errno.EROFS):
+            raise  # the disk's fault, which it names
         raise UserError(
             f"Cannot download {name} from the Hub; check its name and the network, or download "
             "it elsewhere and name its folder instead."

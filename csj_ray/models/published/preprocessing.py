@@ -10,7 +10,9 @@ Colour = tuple[float, ...]
 
 def sized(processor: dict[str, Any], name: str, frames: int, stride: int) -> ClipConfig:
     """A processor of transformers resizes to a square or by the short side, and may then crop."""
-    size, crop = processor.get("size"), processor.get("crop_size")
+    size = processor.get("size")
+    # Older files, such as VideoMAE's, ask for a crop and give one size for both.
+    crop = processor.get("crop_size") or (processor.get("do_center_crop") and size)
     is_cropped = crop and processor.get("do_center_crop", True)
     is_by_short_side = isinstance(size, dict) and "shortest_edge" in size
     side = _side(size, name)

@@ -38,6 +38,9 @@ class FinetuneConfig(ClassifyConfig, Section):
     images unless `clip.flip` is off."""
     dropout: float = between(0.5, 0, 0.99)
     """The dropout before the linear layer."""
+    backbone_lr_factor: float | None = added(positive(None))
+    """The backbone learns at this times `lr`. null is 0.03 for a published image or video model,
+    and 1 for R2D3D."""
 
 
 @dataclass

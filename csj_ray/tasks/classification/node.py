@@ -58,7 +58,9 @@ def finetune(job: Job, worker: Worker) -> Metrics:
     settings = FinetuneConfig.of(job.config)
     training, scored = video_sets(job, *classified_videos(job.data, job.config))
     encoder = first_encoder(job, worker)
-    task = Finetune(encoder.backbone, len(job.data.classes), settings.dropout)
+    task = Finetune(
+        encoder.backbone, len(job.data.classes), settings.dropout, settings.backbone_lr_factor
+    )
     metrics = _train(job, worker, task, training, settings)
     draw = partial(draw_attention, {"Fine-tuned": encoder}, some_videos(scored, VIDEOS_DRAWN))
     keep_figure(job, worker, "attention", draw)

@@ -13,10 +13,20 @@ from csj_ray.training.task import BackboneTask, Batch, Measures, Task
 
 
 class Finetune(BackboneTask):
-    def __init__(self, backbone: Backbone, classes: int, dropout: float) -> None:
+    def __init__(
+        self, backbone: Backbone, classes: int, dropout: float, lr_factor: float | None = None
+    ) -> None:
         super().__init__(backbone)
+        self.lr_factor = lr_factor or backbone.lr_factor
         self.dropout = nn.Dropout(dropout)
         self.head = nn.Linear(backbone.features, classes)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        if self.lr_factor == 1:  # checkpoints number the weights in the order of their groups
+            return super().parameter_groups()
+        learning = [weight for weight in self.backbone.parameters() if weight.requires_grad]
+        groups = [{"params": learning, "lr_factor": self.lr_factor}]
+        return [*groups, {"params": list(self.head.parameters())}]
 
     def forward(self, batch: Batch) -> tuple[Tensor, Measures]:
         features = self.features_of(batch["clip"], batch["jitter"])
