@@ -14,7 +14,7 @@ from csj_ray.evaluation.windows import Rows, Timeline
 from csj_ray.reporting.sheet import TILE, Row, draw_sheet, tile
 from csj_ray.sampling.clips import centre_crop, frame_spec
 from csj_ray.storage import Location
-from csj_ray.video import load_frames
+from csj_ray.video import load_windows
 
 FRAMES = 5  # in a row
 _THUMBNAIL = ClipConfig(frames=1, stride=1, size=TILE, short_side=TILE, fps=None)
@@ -46,5 +46,6 @@ def draw_hits(query: Rows, hits: list[Hit], root: str) -> Image.Image:
 def _row(title: str, timeline: Timeline, start: float | None, end: float | None) -> Row:
     edges = np.linspace(start or 0, end or timeline.end, FRAMES + 1)
     indices = np.searchsorted(timeline.shown, (edges[:-1] + edges[1:]) / 2, "right") - 1
-    frames = centre_crop(load_frames(timeline.video, frame_spec(_THUMBNAIL), indices), TILE)
+    found, places = load_windows(timeline.video, frame_spec(_THUMBNAIL), indices[:, None])
+    frames = centre_crop(found, TILE)[places[:, 0]]
     return Row(title, list(map(tile, frames)), list(map(clock, timeline.shown[indices])))

@@ -71,6 +71,9 @@ class DataConfig:
     """Whether to look for re-encoded copies; null looks only where a split has to be made."""
     official: bool = False
     """Refuses any but the dataset's official lists, and uses no video outside them."""
+    folder_fps: float | None = added(positive(None))
+    """The rate at which folders of frames were extracted; null takes them as 30 fps, and refuses
+    spans of them in seconds."""
     max_overrun: float = added(between(0.5, 0))
     """The seconds by which a span may end after its video does. It is then cut short."""
     multilabel: bool | None = added(None)

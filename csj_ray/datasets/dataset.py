@@ -16,6 +16,7 @@ from csj_ray.datasets.names import positions
 from csj_ray.datasets.table import Problem, VideoTable
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
+from csj_ray.video.records import DAMAGED_MARK, unpack
 
 _REASONS = pa.schema({"path": pa.large_string(), "reason": pa.large_string()})
 
@@ -39,6 +40,7 @@ class Dataset:
     untrained: dict[str, list[str]] = field(default_factory=dict)  # classes, by split
     lists: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()  # the other text files
+    other_files: dict[str, int] = field(default_factory=dict)  # neither videos nor text, by kind
     notes: tuple[str, ...] = ()
     seconds_per_draw: float | None = None  # in pretraining; None draws once from each video
 
@@ -59,6 +61,8 @@ class Dataset:
             f"{split} has the class '{names[0]}', which train lacks"
             for split, names in self.untrained.items()
         ]
+        if damaged := self._damaged():
+            notes.append(f"usable, but with frames that are lost to damage: {len(damaged):,}")
         return {
             "root": str(self.root),
             "layout": self.layout,
@@ -74,7 +78,7 @@ class Dataset:
             "copies": self._copy_count() if self.held_out else 0,
             "overlap": self.overlap,
             "also_in_train": self.also_in_train,
-            "passed_over": dict(passed_over),
+            "passed_over": dict(passed_over) | self.other_files,
             "unread_files": len(self.unread),
             "unread_examples": list(self.unread[:NAMED]),
         }
@@ -87,6 +91,18 @@ class Dataset:
                     f"{split} has spans of {videos.seconds.sum() / 60:,.1f} minutes in all, from "
                     f"{len(files):,} recordings of {files.seconds.sum() / 60:,.1f} minutes"
                 )
+
+    def _damaged(self) -> list[Problem]:
+        found = {}
+        for videos in (*self.splits.values(), self.unlisted):
+            if videos and "damaged" in videos.rows.column_names:
+                rows = videos.rows.select(["path", "damaged"])
+                rows = rows.filter(pc.match_substring(videos.rows["variant"], DAMAGED_MARK))
+                found |= {row["path"]: row["damaged"] for row in rows.to_pylist()}
+        return [
+            Problem(path, f"damaged frames: {len(lost):,} are left out, from frame {lost[0]:,} on")
+            for path, lost in zip(found, map(unpack, found.values()), strict=True)
+        ]
 
     def _copy_count(self) -> int:
         copies = np.concatenate([videos.rows["copy"] for videos in self.splits.values()])
@@ -135,12 +151,13 @@ class Dataset:
 
     @property
     def problems(self) -> list[Problem]:
-        """The files that are left out, then the identical ones that are kept."""
+        """The files that are left out, then the damaged and the identical ones that are kept."""
         left_out = [problem for videos in self.splits.values() for problem in videos.left_out]
         overlap = self.passed_over.filter(
             pc.match_substring(self.passed_over["reason"], " in both ")
         )
-        return left_out + [Problem(**row) for row in overlap.to_pylist()] + self._copies()
+        left_out += [Problem(**row) for row in overlap.to_pylist()]
+        return left_out + self._damaged() + self._copies()
 
     def _copies(self) -> list[Problem]:
         tables = [

@@ -69,12 +69,28 @@ def update_index(
     stale = pc.unique(needed[rows[needed] < 0])
     if len(stale):
         files = listing.videos.take(stale).sort_by("path")
+        is_old = pc.is_in(files["size"], _sizes_once_cached(cache))
+        files = files.append_column("thorough", is_old)
         probed = mapper(partial(_probe_group, listing.root), _groups(files))
         found = save_as_they_come(folder, parts, "Indexing", probed, len(files))
         index = pa.concat_tables([index, *found])
         rows = _current_rows(listing, index)
     merge_parts(folder, parts, lambda: index.take(rows[rows >= 0]))
     return index.combine_chunks(), rows
+
+
+def _sizes_once_cached(cache: Location) -> pa.Array:
+    """Of the files that the first version of `probe` knew, if frames have been cached at all.
+
+    A cache may hold painted-over frames of those. Finding all their damage gives them other keys.
+    """
+    schema, sizes = pa.schema({"file_size": pa.int64()}), [pa.array([], pa.int64())]
+    if any(folder.name.endswith("-probe1") for folder in cache.children()):
+        for folder in (cache / "index").children():
+            for part in folder.children():
+                if part.name.endswith(".arrow"):
+                    sizes += _read(part, schema)["file_size"].chunks
+    return pa.concat_arrays(sizes)
 
 
 def load_parts(folder: Location, schema: pa.Schema) -> tuple[list[Location], pa.Table]:
@@ -165,7 +181,7 @@ def _probe_group(root: Location, files: list[dict[str, Any]]) -> pa.Table:
             row["reason"] = "a link that leads nowhere, or a name that is not UTF-8"
         else:
             try:
-                row |= asdict(probe(root / file["path"]))
+                row |= asdict(probe(root / file["path"], thorough=file["thorough"]))
             except BrokenVideo as error:
                 row["reason"] = error.reason
             except FileNotFoundError:  # gone since it was listed; without a row it is missing

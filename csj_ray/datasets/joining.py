@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from csj_ray.config.data import NO_COLUMN, DataConfig
+from csj_ray.datasets.folder_rate import require_rate
 from csj_ray.datasets.index import INFO_COLUMNS
 from csj_ray.datasets.layouts.manifest import with_times
 from csj_ray.datasets.names import Integers, joined, numbered
@@ -51,6 +52,7 @@ def usable_videos(
             _check_frames(entries, videos)
         if has_times:
             entries = _trimmed_as_whole(entries, videos) if may_be_trimmed else entries
+            require_rate(videos, entries, data)
             held = check_ends(videos, entries, np.inf if may_be_trimmed else data.max_overrun)
             reasons = joined("a span without frames: ", entries["where"].filter(~held))
             empty = pa.table([videos["path"].filter(~held), reasons], unusable.column_names)

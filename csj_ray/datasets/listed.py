@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import fs
 
 from csj_ray.config.data import NO_COLUMN, DataConfig
+from csj_ray.datasets.folder_rate import at_folder_rate
 from csj_ray.datasets.index import root_key, update_index
 from csj_ray.datasets.joining import usable_videos
 from csj_ray.datasets.layouts.columns import Table, read_table
@@ -58,6 +59,7 @@ def listed_videos(
     # Labels stand in for the rows' numbers, by which their order is restored.
     rows = entries(listed, files, np.arange(len(files)), listed, times)
     index, index_rows = update_index(listing, files[files >= 0], cache, mapper)
+    index = at_folder_rate(index, data)
     (videos,) = usable_videos(listing.root, {"": rows}, index, index_rows, data).values()
     return videos.take(np.argsort(videos.labels))
 

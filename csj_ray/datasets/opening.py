@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from csj_ray.config.data import DataConfig
 from csj_ray.datasets import account
 from csj_ray.datasets.dataset import Dataset
+from csj_ray.datasets.folder_rate import at_folder_rate, rate_notes
 from csj_ray.datasets.index import update_index
 from csj_ray.datasets.joining import usable_videos
 from csj_ray.datasets.layouts.choice import LAYOUTS, OFFICIAL, TRIMMED, read_manifest
@@ -63,6 +64,7 @@ def _as_listed(data: DataConfig, cache: Location, mapper: Mapper) -> tuple[Datas
     } | {"": entries(paths, usable, UNLABELLED, source_videos(paths))}
     files = np.concatenate([table["file"] for table in tables.values()])
     index, index_rows = update_index(listing, files[files >= 0], cache, mapper)
+    index = at_folder_rate(index, data)
     splits = usable_videos(root, tables, index, index_rows, data, manifest.may_be_trimmed)
     rest, lists = splits.pop(""), manifest.lists or []
     trained = _labels(tables["train"]) if "train" in tables else set()
@@ -82,7 +84,8 @@ def _as_listed(data: DataConfig, cache: Location, mapper: Mapper) -> tuple[Datas
         },
         lists=from_root(root, lists),
         unread=from_root(root, unread_files(listing, lists)),
-        notes=manifest.notes,
+        other_files=listing.other_files,
+        notes=(*manifest.notes, *rate_notes(listing, data)),
         seconds_per_draw=data.seconds_per_draw or (None if layout in TRIMMED else SECONDS_PER_DRAW),
     )
     paths = listing.paths.take(unlisted).filter(pc.is_valid(reasons))

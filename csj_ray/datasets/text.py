@@ -159,7 +159,7 @@ def whole_numbers(cells: pa.Array) -> Integers:
 
 
 def as_paths(cells: pa.Array) -> pa.Array:
-    """Paths with forward slashes, and no `./` or `../` in front."""
+    """Paths with forward slashes, no `./` or `../` in front, and no slash behind."""
     return pc.replace_substring_regex(
-        pc.replace_substring_regex(unquoted(cells), r"[\\/]+", "/"), r"^(\.\.?/)+", ""
+        pc.replace_substring_regex(unquoted(cells), r"[\\/]+", "/"), r"^(\.\.?/)+|/$", ""
     )

@@ -32,7 +32,7 @@ class InMemory(Video):
         """Scaled as a file's frames are."""
         for number in wanted:
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(self.frames[number]), "rgb24")
-            yield upright_rgb(frame, size, 0)
+            yield upright_rgb(frame, size, self.info)
 
 
 def is_one(given: object) -> bool:

@@ -6,7 +6,8 @@ from csj_ray.config.network import ClipConfig
 from csj_ray.errors import UserError
 from csj_ray.sampling.clips import centre_crop, even_windows, frame_spec
 from csj_ray.storage import Location
-from csj_ray.video import Video, load_frames, probe
+from csj_ray.video import Video, load_windows, probe
+from csj_ray.video.folders.probing import holds_frames
 from csj_ray.video.records import Frames
 
 
@@ -14,13 +15,12 @@ def open_video(path: str | os.PathLike[str] | Location | Video) -> Video:
     if isinstance(path, Video):
         return path
     file = Location.of(path)
-    if not file.exists() or file.is_dir():
+    if not file.exists() or (file.is_dir() and not holds_frames(file)):
         raise UserError(f"There is no file {file}; name a video.")
     return Video(file, probe(file))
 
 
 def centre_clips(video: Video, clip: ClipConfig, count: int = 10) -> Frames:
     """(count, T, H, W, 3): evenly spaced clips, cropped in the centre."""
-    windows = even_windows(video, clip, count)
-    frames = centre_crop(load_frames(video, frame_spec(clip), windows.ravel()), clip.size)
-    return frames.reshape(*windows.shape, *frames.shape[1:])
+    frames, windows = load_windows(video, frame_spec(clip), even_windows(video, clip, count))
+    return centre_crop(frames, clip.size)[windows]

@@ -15,6 +15,7 @@ from csj_ray.evaluation.windows import Times
 from csj_ray.parallel import map_on_cores
 from csj_ray.storage import Location, common_folder, user_cache
 from csj_ray.video import BrokenVideo, Video, probe
+from csj_ray.video.folders.probing import holds_frames
 from csj_ray.video.records import MISSING
 
 ROWS_AT_ONCE = 256  # read from a table
@@ -69,7 +70,7 @@ class Selection:
 
     def __init__(self, inputs: Sequence[str], data: DataConfig | None = None) -> None:
         """`data` says how lists are read."""
-        folders = {given for given in inputs if Location.of(given).is_dir()}
+        folders = {given for given in inputs if _holds_videos(Location.of(given))}
         lists = {given for given in inputs if given not in folders and _is_list(given)}
         if data is not None and not lists:
             raise UserError("--root and --set say how a list is read, but no list is given.")
@@ -101,6 +102,10 @@ class Selection:
         return self.root.path_to(file) if self.root else str(file)
 
 
+def _holds_videos(place: Location) -> bool:
+    return place.is_dir() and not holds_frames(place)
+
+
 def _folder(given: str) -> Part:
     videos = find_videos(Location.of(given), user_cache(), map_on_cores)
     return Part(given, videos.root, videos, videos.left_out)
@@ -118,7 +123,7 @@ def _list(given: str, data: DataConfig) -> Part:
 def _file(given: str) -> Part:
     file = Location.of(given)
     try:
-        mtime = file.info().mtime_ns
+        mtime = None if file.is_dir() else file.info().mtime_ns
         return Part(given, file.parent, [Video(file, probe(file), mtime=mtime)], [])
     except BrokenVideo as error:
         return Part(given, file.parent, [], [Problem(file.name, error.reason)])

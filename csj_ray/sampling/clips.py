@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csj_ray.config.network import ClipConfig
-from csj_ray.video import FrameSpec, Video, frame_count, load_frames
+from csj_ray.video import FrameSpec, Video, frame_count, load_windows
 from csj_ray.video.records import Frames
 
 Windows = NDArray[np.int64]  # (clips, T)
@@ -35,8 +35,9 @@ def second_in_file(video: Video, clip: ClipConfig, frame: int) -> float:
 
 
 def clip_at(video: Video, start: int, clip: ClipConfig, rng: np.random.Generator) -> Frames:
-    frames = load_frames(video, frame_spec(clip), start + clip.stride * np.arange(clip.frames))
-    return random_crop(frames, clip, rng)
+    window = start + clip.stride * np.arange(clip.frames)
+    frames, (places,) = load_windows(video, frame_spec(clip), window[None])
+    return random_crop(frames if len(frames) == len(places) else frames[places], clip, rng)
 
 
 def random_crop(frames: Frames, clip: ClipConfig, rng: np.random.Generator) -> Frames:

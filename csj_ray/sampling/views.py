@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
-import numpy as np
-
 from csj_ray.config.network import ClipConfig
 from csj_ray.parallel import Mapper
 from csj_ray.sampling.clips import Windows, centre_crop, frame_spec
-from csj_ray.video import BrokenVideo, Video, fetched_ahead, load_frames
+from csj_ray.video import BrokenVideo, Video, fetched_ahead, load_windows
 from csj_ray.video.records import Frames
 
 WINDOWS_IN_A_PART = 32  # a longer video comes in several parts, which bounds memory
@@ -70,12 +68,11 @@ def _load(
     parts: list[ClipGroup | Unreadable] = []
     videos = fetched_ahead(video for _, video, _ in task)
     for (row, _, windows), video in zip(task, videos, strict=True):
-        indices, places = np.unique(windows, return_inverse=True)
         try:
-            frames = load_frames(video, frame_spec(clip), indices)
+            frames, places = load_windows(video, frame_spec(clip), windows)
         except BrokenVideo as error:
             parts.append(Unreadable(row, error.reason))
         else:
             frames = centre_crop(frames, clip.size) if centre_only else frames
-            parts.append(ClipGroup(row, frames, places.reshape(windows.shape)))
+            parts.append(ClipGroup(row, frames, places))
     return parts

@@ -10,6 +10,7 @@ from csj_ray.video.frames import iter_frames, load_frames, load_sound_frames, re
 from csj_ray.video.records import BrokenVideo, DamagedFrames, FrameSpec, Video, VideoInfo
 from csj_ray.video.resampling import frame_count, frame_size, source_indices
 from csj_ray.video.spans import span_of
+from csj_ray.video.windows import load_windows
 
 __all__ = [
     "CACHE_FORMAT",
@@ -29,6 +30,7 @@ __all__ = [
     "iter_frames",
     "load_frames",
     "load_sound_frames",
+    "load_windows",
     "probe",
     "read_frames",
     "source_indices",

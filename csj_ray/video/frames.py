@@ -10,7 +10,7 @@ from csj_ray.errors import UserError
 from csj_ray.retries import with_retries
 from csj_ray.storage import Location
 from csj_ray.video.cache.parts import DamagedCache, read_cached
-from csj_ray.video.decoding.decoder import decode, open_unchanged
+from csj_ray.video.decoding.decoder import current_digest, decode
 from csj_ray.video.decoding.probing import probe
 from csj_ray.video.records import DamagedFrames, Frames, FrameSpec, Integers, Mask, Video
 from csj_ray.video.resampling import (
@@ -30,7 +30,7 @@ class NoSuchFrame(UserError, IndexError):
 
 
 def read_frames(path: str | os.PathLike[str] | Location, indices: Indices) -> Frames:
-    """Frames of a video file or URI as upright RGB, uint8 (N, H, W, 3).
+    """Frames of a video file, folder of frames or URI as upright RGB, uint8 (N, H, W, 3).
 
     Frame i is the i-th frame of a straight decode. Indices may come in any order, and repeat.
     """
@@ -56,7 +56,7 @@ def load_sound_frames(video: Video, spec: FrameSpec, indices: Indices) -> tuple[
     info = video.info
     if video.cached and video.cached.spec == spec:
         if not video.cached.places:
-            open_unchanged(video)  # a video that is gone could not be cached
+            current_digest(video)  # a video that is gone could not be cached
             raise DamagedCache(
                 f"The frame cache no longer holds {video.file}; run again to build it anew."
             )
@@ -64,20 +64,49 @@ def load_sound_frames(video: Video, spec: FrameSpec, indices: Indices) -> tuple[
     return _gather(video, source_indices(info, spec, indices), frame_size(info, spec))
 
 
-def iter_frames(video: Video, spec: FrameSpec, indices: Indices | None = None) -> Iterator[Frames]:
-    """Every resampled frame, or those at ascending `indices`: uint8 (H, W, 3), a few at a time."""
+def iter_frames(
+    video: Video, spec: FrameSpec, indices: Indices | None = None, *, bridge: bool = False
+) -> Iterator[Frames]:
+    """Every resampled frame, or those at ascending `indices`: uint8 (H, W, 3), a few at a time.
+
+    With `bridge`, the next sound frame, or else the last, stands in for a damaged one.
+    """
     every = np.arange(frame_count(video.info, spec)) if indices is None else as_indices(indices)
+    sound, owed = None, 0
+    for picture, count in _pictures(video, spec, every):
+        owed += count
+        if picture is not None:
+            yield from (picture.copy() for _ in range(owed))
+            sound, owed = picture, 0
+        elif not bridge:
+            raise DamagedFrames(video.file)
+    for _ in range(owed):
+        if sound is None:
+            raise DamagedFrames(video.file)
+        yield sound.copy()
+
+
+def lost_among(video: Video, spec: FrameSpec, indices: Integers) -> Integers:
+    """Those of the ascending `indices` whose frames are lost to damage."""
+    is_lost = [
+        picture is None for picture, count in _pictures(video, spec, indices) for _ in range(count)
+    ]
+    return indices[is_lost]
+
+
+def _pictures(
+    video: Video, spec: FrameSpec, every: Integers
+) -> Iterator[tuple[Frames | None, int]]:
+    """Each with the number of times that it is shown."""
     if video.cached and video.cached.spec == spec:
         for start in range(0, len(every), 128):
-            yield from load_frames(video, spec, every[start : start + 128])
+            frames, is_sound = load_sound_frames(video, spec, every[start : start + 128])
+            yield from ((frames[n] if sound else None, 1) for n, sound in enumerate(is_sound))
         return
     wanted, repeats = np.unique(source_indices(video.info, spec, every), return_counts=True)
-    pictures = decode(video, wanted, frame_size(video.info, spec))
-    for picture, count in zip(pictures, repeats, strict=True):
-        if picture is None:
-            raise DamagedFrames(video.file)
-        for _ in range(count):
-            yield picture.copy()
+    yield from zip(
+        decode(video, wanted, frame_size(video.info, spec)), repeats.tolist(), strict=True
+    )
 
 
 def _all_sound(video: Video, indices: Indices, frames: Frames, is_sound: Mask) -> Frames:

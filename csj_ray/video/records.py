@@ -18,6 +18,7 @@ MAX_OUTPUT_SIDE = 2048
 MAX_OUTPUT_FPS = 1000
 TRANSPOSE, FLIP_ROWS, FLIP_COLUMNS = 1, 2, 4  # done in this order, they turn a frame upright
 CHANGED, MISSING = "changed since it was scanned", "missing"
+DAMAGED_MARK = "-damaged"  # in the `variant` of a video that has lost frames
 PASSING = (CHANGED, MISSING)  # the other reasons are faults of the very bytes that were scanned
 
 

@@ -78,7 +78,7 @@ def test_progress_is_stored_while_the_scan_runs(site, monkeypatch):
 def test_a_storage_error_fails_the_scan_and_is_not_held_against_the_file(site, monkeypatch):
     site.videos(*NAMES)
 
-    def unreachable(file):
+    def unreachable(file, thorough):
         raise OSError("the disk has gone")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="has gone"):

@@ -122,7 +122,7 @@ SETTINGS = {
         ("teacher", "root", "annotations", "columns.path", "columns.label", "columns.split")
     )
     and key not in ("budget", "method", "model.name", "model.options")
-    and not key.startswith("data.names")
+    and not key.startswith(("data.names", "data.folder_fps"))
     and (not key.startswith("segmentation") or key == "segmentation.lr")
 }
 

@@ -17,7 +17,7 @@ from csj_ray.graph.building import build_graph
 from csj_ray.models.r2d3d import R2D3D
 from csj_ray.sampling import clips, views
 from csj_ray.tasks.classification.tasks import Probe
-from csj_ray.video import BrokenVideo, load_frames
+from csj_ray.video import BrokenVideo, load_frames, load_windows
 from tests.running import PRETRAIN, TINY, run
 from tests.s3 import s3  # noqa: F401
 
@@ -39,7 +39,7 @@ def test_ten_crops_equal_clips_cut_one_by_one(in_a_part, toy, monkeypatch):
             crop = torch.from_numpy(frames[None, :, top : top + 32, left : left + 32])
             expected += [encoder(crop), encoder(crop.flip(3))]
     decodes = []
-    monkeypatch.setattr(views, "load_frames", lambda *args: decodes.append(1) or load_frames(*args))
+    monkeypatch.setattr(views, "load_windows", lambda *a: decodes.append(1) or load_windows(*a))
     monkeypatch.setattr(views, "WINDOWS_IN_A_PART", in_a_part)
     ((_, ours),) = encoder.encode_videos([(0, video)], Views(None, 10))
     distances = torch.cdist(ours, torch.cat(expected).detach(), p=1)
@@ -124,10 +124,10 @@ def test_a_video_that_breaks_in_mid_run_is_replaced_alike_and_counted(
     def load(video, *args):
         if video.file.name in ("v_Up_g05_c01.mp4", "v_Up_g01_c01.mp4"):
             raise BrokenVideo(video.file, "it went bad")
-        return load_frames(video, *args)
+        return load_windows(video, *args)
 
-    monkeypatch.setattr(clips, "load_frames", load)
-    monkeypatch.setattr(views, "load_frames", load)
+    monkeypatch.setattr(clips, "load_windows", load)
+    monkeypatch.setattr(views, "load_windows", load)
     words = ["finetune", *TINY, "finetune.max_steps=7", "finetune.crops=1"]
     first, second = (run(tmp_path / name, *words)["finetune"] for name in "ab")
     assert first["metrics"]["loss"] == second["metrics"]["loss"]

@@ -10,7 +10,7 @@ import pytest
 from csj_ray import read_frames
 from csj_ray.errors import UserError
 from csj_ray.video import FrameSpec, iter_frames, load_frames
-from csj_ray.video.decoding.container import Track
+from csj_ray.video.decoding import decoder
 from tests.video.clips import X264, picture, scan, set_display_matrix, straight, with_data, write
 
 VOP = b"\0\0\1\xb6"
@@ -146,7 +146,7 @@ def check_random_reads(path, reads, monkeypatch=None):
     assert (info.frames, info.height, info.width) == expected.shape[:3], path
     assert np.array_equal(read_frames(path, range(count)), expected), path
     if monkeypatch:
-        monkeypatch.delattr(Track, "frames")
+        monkeypatch.delattr(decoder, "straight")
     random = np.random.default_rng(0)
     for _ in range(reads):
         clip = np.arange(random.integers(count), count, random.integers(1, 6))[:16]
@@ -203,7 +203,7 @@ def test_scaled_frames_are_those_of_ffmpegs_scaler(name, size, tmp_path):
     assert np.array_equal(list(iter_frames(video, spec)), frames)
 
 
-def test_concealed_damage_reads_as_in_a_straight_decode(tmp_path):
+def test_damage_that_leaves_a_valid_stream_reads_as_in_a_straight_decode(tmp_path):
     def damage(packets):
         data = bytes(packets[13])
         packets[13] = with_data(packets[13], data[:-20] + b"\x55" * 20)

@@ -62,7 +62,7 @@ def test_truncated(tmp_path, name, muxer, share):
 def test_a_download_whose_end_was_never_filled_in(tmp_path):
     path = write(tmp_path / "a.mp4", muxer={"movflags": "faststart"})
     path.write_bytes(path.read_bytes()[:-2000] + bytes(2000))
-    assert reason(path) == "undecodable"
+    assert reason(path) == "zero-filled tail"
 
 
 def test_scripts_and_playlists_open_nothing(tmp_path, monkeypatch):
@@ -102,7 +102,7 @@ def test_damage_that_only_decoding_finds(tmp_path):
     path.write_bytes(data)
     video = scan(path)
     assert load_frames(video, SPEC, [3]).shape == (1, 48, 64, 3)
-    with pytest.raises(BrokenVideo, match="undecodable"):
+    with pytest.raises(BrokenVideo, match="frame 25 is damaged"):
         load_frames(video, SPEC, range(20, 36))
 
 

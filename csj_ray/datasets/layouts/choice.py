@@ -20,7 +20,7 @@ from csj_ray.datasets.layouts.list_search import (
 )
 from csj_ray.datasets.layouts.manifest import DatasetFiles, Manifest
 from csj_ray.datasets.layouts.unread_splits import refuse_unread_splits
-from csj_ray.datasets.listing import TEXT_SUFFIX, VIDEO_SUFFIX, Listing, list_folder
+from csj_ray.datasets.listing import KINDS_NAMED, TEXT_SUFFIX, VIDEO_SUFFIX, Listing, list_folder
 from csj_ray.datasets.text import MAX_TITLE_LINES, head
 from csj_ray.errors import UserError
 from csj_ray.plugins import imported
@@ -74,8 +74,11 @@ def read_manifest(listing: Listing, data: DataConfig) -> tuple[str, Manifest]:
     if found := _find_lists(listing, data, with_lists):
         name, lists = _choose(found, listing.root)
     elif not len(listing.paths) and not data.annotations:
+        usual = listing.others.most_common(KINDS_NAMED)
+        others = f" (it has {', '.join(f'{n:,} {kind}' for kind, n in usual)})" * bool(usual)
         raise UserError(
-            f"There are no videos in {listing.root}; unpack them there, or choose another folder."
+            f"There are no videos in {listing.root}{others}; unpack them there, or choose another "
+            "folder."
         )
     elif data.annotations or with_lists == choices:
         raise UserError(
@@ -177,7 +180,7 @@ def _find_lists(listing: Listing, data: DataConfig, choices: list[str]) -> Lists
 
 
 def _fits(listing: Listing, layout: Layout) -> bool:
-    fits = pc.match_substring_regex(listing.paths, f"(^|/){layout.clip_name}{VIDEO_SUFFIX}$")
+    fits = pc.match_substring_regex(listing.paths, f"(^|/){layout.clip_name}({VIDEO_SUFFIX})?$")
     return bool(fits.true_count * 2 > len(fits))
 
 

@@ -53,6 +53,10 @@ def read_list(file: Location, source: DatasetFiles, usual: Headings | None = Non
     table.lines.require(pc.not_equal(listed, ""), "has no path; give it one")
     files, is_borrowed = locate(file, listing, listed, data.names)
     rows = Rows(table, listed, files, source_videos(listed), is_borrowed)
+    if not table.headings and _counts_frames(rows, listing):
+        note = f"{file.name} is read as PATH FRAMES"
+        cells = {role: column for role, column in table.cells.items() if role != "label"}
+        table = replace(table, cells=cells, notes=(*table.notes, note))
     if data.columns.label == FOLDER_LABEL and "label" not in table.headings:
         table = _with_labels_of_folders(table, _paths(rows, listing))
     if not _has_split(rows, data.names) and not data.columns.split:
@@ -63,6 +67,15 @@ def read_list(file: Location, source: DatasetFiles, usual: Headings | None = Non
 def _paths(rows: Rows, listing: Listing) -> pa.Array:
     """As they are found, or else as they are listed."""
     return pc.coalesce(listing.paths.take(pa.array(rows.files, mask=rows.files < 0)), rows.listed)
+
+
+def _counts_frames(rows: Rows, listing: Listing) -> bool:
+    """Whether what looks like a label is the length of a folder of frames, as in DPC's lists."""
+    if not listing.frames or (cells := rows.table.cells.get("label")) is None:
+        return False
+    pairs = zip(_paths(rows, listing).to_pylist(), cells.to_pylist(), strict=True)
+    fits = [cell == str(listing.frames[path]) for path, cell in pairs if path in listing.frames]
+    return 2 * sum(fits) > len(fits)
 
 
 def _has_split(rows: Rows, names: SplitNames) -> bool:

@@ -18,7 +18,7 @@ from csj_ray.datasets.splits.holdout import joined_rows
 from csj_ray.datasets.table import VideoTable
 from csj_ray.parallel import Mapper
 from csj_ray.storage import Location
-from csj_ray.video import BrokenVideo, FrameSpec, Video, load_frames
+from csj_ray.video import BrokenVideo, FrameSpec, Video, load_windows
 from csj_ray.video.records import PASSING
 
 VERSION = 1  # raise it whenever looks, or what counts as a match, change
@@ -68,8 +68,8 @@ def look(video: Video) -> bytes:
     info = video.info
     wanted = np.add.outer(np.multiply(MOMENTS, info.frames), np.multiply(BLUR_SECONDS, info.fps))
     spec = FrameSpec(4 * SIDE, 4 * SIDE, fps=None)
-    frames = load_frames(video, spec, wanted.clip(0).astype(np.int64).ravel())
-    cells = frames.reshape(*wanted.shape, SIDE, 4, SIDE, 4, 3).mean((1, 3, 5))
+    frames, places = load_windows(video, spec, wanted.clip(0).astype(np.int64))
+    cells = frames[places].reshape(*wanted.shape, SIDE, 4, SIDE, 4, 3).mean((1, 3, 5))
     luma = cells @ (0.299, 0.587, 0.114)
     chroma = (cells[..., ::2] - luma[..., None]).reshape(-1, 4, 2, 4, 2, 2).mean((0, 2, 4))
     return np.append(luma, chroma / 2 + 128).round().astype(np.uint8).tobytes()

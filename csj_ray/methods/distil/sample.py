@@ -7,11 +7,11 @@ import numpy as np
 from csj_ray.config.network import ClipConfig
 from csj_ray.methods.distil.config import DistilConfig
 from csj_ray.sampling.batches import Sample
-from csj_ray.sampling.clips import even_windows, frame_spec, random_crop
+from csj_ray.sampling.clips import clip_at, even_windows, frame_spec
 from csj_ray.sampling.colour import draw_jitter
 from csj_ray.sampling.feature_store import Prepared
 from csj_ray.sampling.stream import Draw
-from csj_ray.video import frame_count, load_frames
+from csj_ray.video import frame_count
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,8 @@ def taught_sample(clip: ClipConfig, lessons: Lessons, draw: Draw) -> Sample:
     ours, theirs = (frame_count(video.info, frame_spec(c)) for c in (clip, lessons.teacher_clip))
     span = (clip.frames - 1) * clip.stride + 1
     start = round(seen.mean() * ours / theirs - span / 2) + rng.integers(-span, span + 1)
-    window = np.clip(start, 0, max(ours - span, 0)) + clip.stride * np.arange(clip.frames)
     return {
-        "clip": random_crop(load_frames(video, frame_spec(clip), window), clip, rng),
+        "clip": clip_at(video, int(np.clip(start, 0, max(ours - span, 0))), clip, rng),
         "jitter": draw_jitter(settings.jitter, clip.frames, rng),
         "target": target,
     }

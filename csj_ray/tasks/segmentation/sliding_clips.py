@@ -15,8 +15,17 @@ from csj_ray.sampling.views import WINDOWS_IN_A_PART, ClipGroup
 from csj_ray.storage import Location
 from csj_ray.tasks.segmentation.config import SegmentationConfig
 from csj_ray.tasks.segmentation.data.frame_labels import Runs
-from csj_ray.video import Video, frame_count, iter_frames, load_frames, source_indices
+from csj_ray.video import (
+    DamagedFrames,
+    Video,
+    frame_count,
+    iter_frames,
+    load_sound_frames,
+    source_indices,
+)
 from csj_ray.video.records import Frames
+
+MOST_DRAWS = 20  # of a stretch, in search of one without damaged frames
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,8 @@ class SlidingClips:
 
     def parts(self) -> Iterator[ClipGroup]:
         """What `load_views` gives, but in one pass over the video, with no seeking."""
-        windows, source = self.windows, enumerate(iter_frames(self.video, frame_spec(self.clip)))
+        windows = self.windows
+        source = enumerate(iter_frames(self.video, frame_spec(self.clip), bridge=True))
         is_used = np.zeros(self._length, bool)
         is_used[windows] = True
         held: dict[int, Frames] = {}
@@ -87,12 +97,18 @@ def stretch_sample(
     """Consecutive clips from a random place, under one crop, flip and jitter."""
     rng, timeline = draw.rng(), SlidingClips(draw.video, clip, settings.fps)
     middles = timeline.frames
-    first = rng.integers(max(len(middles) - settings.tuning.clips, 0) + 1)
-    chosen = slice(first, first + settings.tuning.clips)
-    windows = timeline.windows[chosen]
-    indices, places = np.unique(windows, return_inverse=True)
+    for _ in range(MOST_DRAWS):
+        first = rng.integers(max(len(middles) - settings.tuning.clips, 0) + 1)
+        chosen = slice(first, first + settings.tuning.clips)
+        windows = timeline.windows[chosen]
+        indices, places = np.unique(windows, return_inverse=True)
+        frames, is_sound = load_sound_frames(draw.video, frame_spec(clip), indices)
+        if is_sound.all():
+            break
+    else:
+        raise DamagedFrames(draw.video.file)
     return {
-        "frames": random_crop(load_frames(draw.video, frame_spec(clip), indices), clip, rng),
+        "frames": random_crop(frames, clip, rng),
         "jitter": draw_jitter(settings.tuning.jitter, len(indices), rng),
         "windows": places.reshape(windows.shape),
         "labels": truths[draw.video.file].numbers_at(middles[chosen], classes),

@@ -8,24 +8,26 @@ import av
 from av.container import InputContainer
 from av.stream import Discard, Disposition
 
+from csj_ray.storage import Location
 from csj_ray.video.decoding.reading import BlockReader
 from csj_ray.video.decoding.structure import indexed_layout
+from csj_ray.video.formats import FORMATS
 from csj_ray.video.records import BrokenVideo
 
 MAX_SIDE = 8192  # pixels
+MAX_PIXELS = str((MAX_SIDE + 64) ** 2)  # decoders count their padding
 
-# Self-contained formats only: playlists and scripts name other files. The last four hold sound,
-# and are here so that they can be reported as such.
-_FORMATS = (
-    "mov,avi,matroska,mpegts,mpeg,flv,asf,ogg,mxf,dv,rm,nut,ivf,gif,yuv4mpegpipe,"
-    "h264,hevc,m4v,mpegvideo,mp3,wav,flac,aac"
-)
+type Packet = av.Packet[av.VideoStream]
+
 _OPTIONS = {
-    "format_whitelist": _FORMATS,
+    "format_whitelist": FORMATS,
     "protocol_whitelist": "none",
-    "max_pixels": str((MAX_SIDE + 64) ** 2),  # decoders count their padding
+    "max_pixels": MAX_PIXELS,
 }
 _QUICK = {"codec_whitelist": "none", "probesize": "32"}
+_DEFAULT_PIXELS = 5_000_000  # what the mark "default" is worth against another stream's size
+# These hide their errors, and do not mark the frames, unless they are told to fail.
+_SILENT = ("libdav1d", "mjpeg")
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,27 @@ class Track:
     stream: av.VideoStream
 
     @property
+    def number(self) -> int:
+        return _moving(self.container).index(self.stream)
+
+    @property
     def format(self) -> str:
         return self.container.format.name.partition(",")[0]
 
-    def packets(self) -> Iterator["av.Packet[av.VideoStream]"]:
+    @property
+    def is_stamped_in_order(self) -> bool:
+        """Whether packets are stamped in the order of decoding, and `pts` is FFmpeg's guess."""
+        return self.format in ("avi", "asf")
+
+    @property
+    def is_compressed(self) -> bool:
+        """Whether a packet of nothing but zeros cannot be a picture."""
+        codec = self.stream.codec_context.codec
+        return codec.lossy or codec.name in ("ffv1", "png")
+
+    def packets(self) -> Iterator[Packet]:
         """Packets from the current position on, each with a `pts` that names it and its frame."""
-        stamped_in_order = self.format in ("avi", "asf")  # their `pts` is only FFmpeg's guess
+        stamped_in_order = self.is_stamped_in_order
         for packet in self.container.demux(self.stream):
             self.source.check()
             if packet.size:
@@ -50,25 +67,12 @@ class Track:
                     packet.pts = packet.dts
                 yield packet
 
-    def frames(self) -> Iterator[av.VideoFrame]:
-        """The straight decode, which defines what frame i is."""
-        started = False
-        for packet in self.packets():
-            try:
-                frames = self.stream.decode(packet)
-            except av.InvalidDataError:
-                if started:
-                    raise
-                continue  # a recording may begin between two keyframes
-            started = started or bool(frames)
-            yield from frames
-        yield from self.stream.decode(None)
-
 
 @contextmanager
-def open_track(source: BlockReader, quick: bool = False) -> Iterator[Track]:
+def open_track(source: BlockReader, number: int | None, quick: bool = False) -> Iterator[Track]:
     """Opens the file at its start. FFmpeg's errors inside the block become `BrokenVideo`.
 
+    `number` counts the video streams; None chooses one.
     A `quick` opening trusts the header, where FFmpeg would decode some frames to fill it in.
     """
     layout = indexed_layout(source) if quick else None
@@ -78,7 +82,7 @@ def open_track(source: BlockReader, quick: bool = False) -> Iterator[Track]:
     try:
         with av.open(source, "r", layout, options) as container:
             problem = "undecodable"
-            yield Track(source, container, _video_stream(source, container))
+            yield Track(source, container, _video_stream(source, container, number))
     except av.FFmpegError as error:
         if isinstance(error, MemoryError):
             raise
@@ -87,22 +91,40 @@ def open_track(source: BlockReader, quick: bool = False) -> Iterator[Track]:
         source.check()
 
 
-def check_size(source: BlockReader, width: int, height: int) -> None:
+def check_size(file: Location, width: int, height: int) -> None:
     if max(width, height) > MAX_SIDE:
-        raise BrokenVideo(source.file, f"{width} x {height} is past the limit of {MAX_SIDE} a side")
+        raise BrokenVideo(file, f"{width} x {height} is past the limit of {MAX_SIDE} a side")
 
 
-def _video_stream(source: BlockReader, container: InputContainer) -> av.VideoStream:
-    moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-    if not moving:
+def _moving(container: InputContainer) -> list[av.VideoStream]:
+    return [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+
+
+def _merit(stream: av.VideoStream) -> tuple[bool, bool, int]:
+    """As the ffmpeg program ranks streams, but that a still picture yields to a moving one."""
+    decoder = stream.codec_context
+    area = decoder.width * decoder.height if decoder else 0
+    is_default = bool(stream.disposition & Disposition.default)
+    has_pictures = bool(area and decoder.pix_fmt)  # the format is learnt from a packet
+    return has_pictures, stream.frames != 1, area + _DEFAULT_PIXELS * is_default
+
+
+def _video_stream(
+    source: BlockReader, container: InputContainer, number: int | None
+) -> av.VideoStream:
+    moving = _moving(container)
+    if len(moving) <= (number or 0):
         raise BrokenVideo(source.file, "audio only" if container.streams.audio else "not a video")
-    stream = moving[0]
+    stream = max(moving, key=_merit) if number is None else moving[number]
     if not stream.codec_context:
         raise BrokenVideo(source.file, "unsupported codec")
-    check_size(source, stream.codec_context.width, stream.codec_context.height)
+    check_size(source.file, stream.codec_context.width, stream.codec_context.height)
     for other in container.streams:
         if other is not stream:
             other.discard = Discard.all
-    stream.codec_context.thread_count = 1  # workers run side by side, one to a core
-    stream.codec_context.options = {"max_pixels": _OPTIONS["max_pixels"]}
+    decoder = stream.codec_context
+    decoder.thread_count = 1  # workers run side by side, one to a core
+    decoder.options = {"max_pixels": MAX_PIXELS}
+    if decoder.name in _SILENT:
+        decoder.options["err_detect"] = "explode"
     return stream

@@ -3,16 +3,20 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import count
 
 import av
+import numpy as np
 
 from csj_ray.retries import with_retries
 from csj_ray.storage import Location
 from csj_ray.video.decoding.container import open_track
+from csj_ray.video.decoding.damage import Shown, straight
 from csj_ray.video.decoding.pixels import upright_rgb
 from csj_ray.video.decoding.probing import digest
 from csj_ray.video.decoding.reading import BlockReader
 from csj_ray.video.decoding.seeking import Inexact, decode_runs, plan_runs
+from csj_ray.video.folders.pictures import folder_digest, folder_frames
 from csj_ray.video.records import (
     CHANGED,
     MISSING,
@@ -20,6 +24,7 @@ from csj_ray.video.records import (
     Frames,
     Integers,
     Video,
+    VideoInfo,
     unpack,
 )
 
@@ -31,9 +36,14 @@ def decode(video: Video, wanted: Integers, size: tuple[int, int]) -> Iterator[Fr
     """
     if video.span:
         video, wanted = video.whole, wanted + video.span.first
-    for frame in _frames(video, wanted):
+    info = video.info
+    is_lost = np.isin(wanted, unpack(info.damaged)) if info.damaged else np.zeros(len(wanted), bool)
+    sought = wanted[~is_lost]
+    frames = folder_frames(video, sought, size) if info.pattern else _frames(video, sought)
+    for lost in is_lost.tolist():
+        frame = None if lost else next(frames)
         try:
-            yield upright_rgb(frame, size, video.info.orientation)
+            yield None if frame is None else upright_rgb(frame, size, info)
         except av.FFmpegError as error:
             raise BrokenVideo(video.file, "unsupported colour format") from error
 
@@ -57,7 +67,12 @@ def open_unchanged(video: Video) -> BlockReader:
 
 
 def current_digest(video: Video) -> str:
-    return digest(open_unchanged(video))
+    """Raises `BrokenVideo` if the video is gone, or has plainly changed."""
+    if not (info := video.whole.info).pattern:
+        return digest(open_unchanged(video))
+    if not video.file.exists():
+        raise BrokenVideo(video.file, MISSING)
+    return folder_digest(video.file, info.pattern, info.stamps)
 
 
 @lru_cache(maxsize=4096)
@@ -66,22 +81,38 @@ def _digest(file: Location, mtime: int | None) -> str:
     return digest(BlockReader(file))
 
 
-def _frames(video: Video, wanted: Integers) -> Iterator[av.VideoFrame]:
+def _frames(video: Video, wanted: Integers) -> Iterator[av.VideoFrame | None]:
     info, source = video.info, open_unchanged(video)
     done = 0
     if info.starts:
         runs = plan_runs(unpack(info.stamps), unpack(info.starts), wanted)
-        with suppress(Inexact), open_track(source, quick=True) as track:
+        with suppress(Inexact), open_track(source, info.stream, quick=True) as track:
             for _, frame in decode_runs(track, runs):
                 done += 1
                 yield frame
     if done == len(wanted):
         return
-    with open_track(source) as track:
-        for number, frame in enumerate(track.frames()):
-            if number == wanted[done]:
-                yield frame
+    with open_track(source, info.stream) as track:
+        for number, frame in _numbered(straight(track), info):
+            while number >= wanted[done]:
+                yield frame if number == wanted[done] else None
                 done += 1
                 if done == len(wanted):
                     return
     raise BrokenVideo(video.file, f"undecodable at frame {wanted[done]}")
+
+
+def _numbered(
+    shown: Iterator[Shown], info: VideoInfo
+) -> Iterator[tuple[int, av.VideoFrame | None]]:
+    """Frames are counted up to the first damage. From there on, only their stamps can tell."""
+    number, stamps = -1, unpack(info.stamps).tolist() if info.stamps else []
+    by_stamp, is_damaged = dict(zip(stamps, count())), bool(info.damaged)
+    for stamp, frame in shown:
+        is_damaged |= frame is None
+        if not (is_damaged and stamps):
+            yield (number := number + 1), frame
+        elif frame is not None and stamp in by_stamp:
+            yield by_stamp[stamp], frame
+    if is_damaged:
+        yield info.frames, None

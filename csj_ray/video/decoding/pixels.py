@@ -2,14 +2,21 @@
 
 import threading
 import zlib
-from typing import cast
+from typing import Any, cast
 
 import av
 import numpy as np
 from av.video.plane import VideoPlane
 from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
 
-from csj_ray.video.records import FLIP_COLUMNS, FLIP_ROWS, TRANSPOSE, Frames
+from csj_ray.video.decoding import hdr
+from csj_ray.video.records import FLIP_COLUMNS, FLIP_ROWS, TRANSPOSE, Frames, VideoInfo
+
+# Colour matrices, by their numbers in H.273.
+_UNSPECIFIED, _BT2020 = 2, 9
+_CONVERTIBLE = (0, 1, _UNSPECIFIED, 4, 5, 6, 7, _BT2020)
+_NEAREST = {10: _BT2020}
 
 
 class _PerThread(threading.local):
@@ -20,12 +27,17 @@ class _PerThread(threading.local):
 _local = _PerThread()
 
 
-def upright_rgb(frame: av.VideoFrame, size: tuple[int, int], orientation: int) -> Frames:
+def upright_rgb(frame: av.VideoFrame, size: tuple[int, int], info: VideoInfo) -> Frames:
     """(height, width, 3) as in `size`, scaled bilinearly with antialiasing."""
-    if orientation & TRANSPOSE:
-        pixels = _rgb(frame, size[1], size[0]).swapaxes(0, 1)
+    orientation = info.orientation
+    height, width = size[::-1] if orientation & TRANSPOSE else size
+    _name_a_known_matrix(frame)
+    if frame.color_trc in hdr.TRANSFERS:
+        pixels = hdr.tone_mapped(_signal(frame, height, width), frame, info.peak_nits)
     else:
-        pixels = _rgb(frame, *size)
+        pixels = _rgb(frame, height, width)
+    if orientation & TRANSPOSE:
+        pixels = pixels.swapaxes(0, 1)
     if orientation & FLIP_ROWS:
         pixels = pixels[::-1]
     return pixels[:, ::-1] if orientation & FLIP_COLUMNS else pixels
@@ -47,8 +59,25 @@ def orientation_of(frame: av.VideoFrame) -> int:
 def checksum(frame: av.VideoFrame) -> int:
     planes = frame.planes
     if frame.format.name != "yuv420p" or planes[0].line_size < 0:
+        _name_a_known_matrix(frame)
         return zlib.crc32(_rgb(frame, frame.height, frame.width).tobytes())
     return zlib.crc32(b"".join(_view(plane).tobytes() for plane in planes))
+
+
+def has_rare_matrix(frame: av.VideoFrame) -> bool:
+    return frame.colorspace not in _CONVERTIBLE
+
+
+def _name_a_known_matrix(frame: av.VideoFrame) -> None:
+    """The scaler refuses rare ones, which are mostly wrong tags. FFmpeg 5 reads them thus."""
+    if has_rare_matrix(frame):
+        frame.colorspace = _NEAREST.get(frame.colorspace, _UNSPECIFIED)
+
+
+def _signal(frame: av.VideoFrame, height: int, width: int) -> NDArray[np.uint16]:
+    """RGB as (3, height, width), with all the bits that the frame has."""
+    green, blue, red = _local.scaler.reformat(frame, width, height, "gbrp16le", threads=1).planes
+    return np.stack([_view(plane, np.uint16) for plane in (red, green, blue)])
 
 
 def _rgb(frame: av.VideoFrame, height: int, width: int) -> Frames:
@@ -64,7 +93,7 @@ def _rgb(frame: av.VideoFrame, height: int, width: int) -> Frames:
     return pixels
 
 
-def _view(plane: VideoPlane) -> Frames:
-    """An 8-bit plane without the padding at the end of its rows."""
-    shape, strides = (plane.height, plane.width), (plane.line_size, 1)
-    return np.ndarray(shape, np.uint8, cast(bytes, plane), 0, strides)
+def _view(plane: VideoPlane, kind: type[np.generic] = np.uint8) -> NDArray[Any]:
+    """A plane without the padding at the end of its rows."""
+    shape, strides = (plane.height, plane.width), (plane.line_size, np.dtype(kind).itemsize)
+    return np.ndarray(shape, kind, cast(bytes, plane), 0, strides)

@@ -1,5 +1,6 @@
 """Decodes chosen frames with as little work as gives the same pixels as a straight decode."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, dropwhile
@@ -8,7 +9,8 @@ import av
 import numpy as np
 from av.bitstream import BitStreamFilterContext
 
-from csj_ray.video.decoding.container import Track
+from csj_ray.video.decoding.container import Packet, Track
+from csj_ray.video.decoding.damage import Shown, shown_frames
 from csj_ray.video.records import Integers
 
 # In these codecs nothing depends on a frame that FFmpeg calls non-reference. In HEVC it can.
@@ -44,42 +46,59 @@ def plan_runs(stamps: Integers, starts: Integers, wanted: Integers) -> list[Run]
     return list(runs.values())
 
 
-def decode_runs(track: Track, runs: Iterable[Run]) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Each wanted frame with its number. A run from the start of the file must come first."""
+def decode_runs(
+    track: Track, runs: Iterable[Run], inspect: bool = False
+) -> Iterator[tuple[int, av.VideoFrame | None]]:
+    """Each wanted frame with its number. A run from the start of the file must come first.
+
+    A frame is None if it is lost to damage, which `inspect` also looks for in the packets.
+    """
     try:
         for run in runs:
-            due = iter(run.wanted)
-            anchored = run.key is None
-            for frame in _decode(track, run):
-                if frame.pts == run.key:
-                    anchored = frame.key_frame  # the decoder's word, not the container's
-                if anchored and frame.is_corrupt:
-                    raise Inexact  # how damage is concealed depends on what was decoded before
-                if frame.pts in run.wanted:
-                    if not anchored or frame.pts != next(due, None):
-                        raise Inexact
-                    yield run.wanted[frame.pts], frame
-            if next(due, None) is not None:
-                raise Inexact
+            yield from picked(shown_frames(track, _needed_packets(track, run), inspect), run)
     except av.FFmpegError as error:
         raise Inexact from error
 
 
-def _decode(track: Track, run: Run) -> Iterator[av.VideoFrame]:
+def picked(shown: Iterable[Shown], run: Run) -> Iterator[tuple[int, av.VideoFrame | None]]:
+    """Only damage may make a wanted frame come out of its turn, or not at all. It is then lost."""
+    due, numbers = deque(run.wanted.values()), run.wanted
+    anchored, is_damaged = run.key is None, False
+    for stamp, frame in shown:
+        if frame is None:
+            anchored, is_damaged = anchored or stamp == run.key, True
+            continue
+        if stamp == run.key:  # the decoder's word, not the container's
+            anchored = frame.key_frame
+        if stamp not in numbers:
+            continue
+        while is_damaged and due and due[0] < numbers[stamp]:
+            yield due.popleft(), None
+        if anchored and due and due[0] == numbers[stamp]:
+            yield due.popleft(), frame
+        elif not is_damaged:
+            raise Inexact
+    if due and not is_damaged:
+        raise Inexact
+    yield from ((number, None) for number in due)
+
+
+def _needed_packets(track: Track, run: Run) -> Iterator[Packet]:
+    """Before each, tells the decoder whether it may be skipped."""
     decoder = track.stream.codec_context
     skippable = decoder.name in _SKIPPABLE
     unsent = set(run.wanted)
     for packet in _packets(track, run):
+        stamp = packet.pts
         if skippable:
-            decoder.skip_frame = "DEFAULT" if packet.pts in unsent else "NONREF"
-        yield from decoder.decode(packet)
-        unsent.discard(packet.pts)
+            decoder.skip_frame = "DEFAULT" if stamp in unsent else "NONREF"
+        yield packet
+        unsent.discard(stamp)
         if not unsent:
             break
-    yield from decoder.decode(None)
 
 
-def _packets(track: Track, run: Run) -> Iterator["av.Packet[av.VideoStream]"]:
+def _packets(track: Track, run: Run) -> Iterator[Packet]:
     """Packets from the run's keyframe on, one to a frame."""
     if run.key is not None:
         aim = run.key if track.format in _INDEXED else run.earlier

@@ -1,6 +1,7 @@
 """The outer structure of video files."""
 
 import struct
+from collections.abc import Iterator
 
 from csj_ray.video.decoding.reading import BlockReader
 
@@ -22,18 +23,33 @@ def indexed_layout(source: BlockReader) -> str | None:
 
 def is_truncated(source: BlockReader) -> bool:
     """Goes by declared byte counts, since frame counts and durations are often wrong."""
-    checks = {"mov": _mp4_is_truncated, "avi": _avi_is_truncated, "matroska": _mkv_is_truncated}
-    if layout := indexed_layout(source):
-        return checks[layout](source)
+    if indexed_layout(source) == "mov":
+        ours = (b"mdat", b"moov", b"moof")  # phones append data of their own
+        return any(end > source.size and kind in ours for kind, end in mp4_boxes(source))
+    return (declared_end(source) or 0) > source.size
+
+
+def declared_end(source: BlockReader) -> int | None:
+    """The size that a file other than an MP4 says it has, if it says."""
+    layout = indexed_layout(source)
+    if layout in ("avi", "matroska"):
+        return _avi_end(source) if layout == "avi" else _matroska_end(source)
+    if properties := _asf_properties(source):
+        return int.from_bytes(properties[40:48], "little") or None
     head = source.read_at(0, 4096)
-    if head.startswith(_ASF) and (at := head.find(_ASF_PROPERTIES)) >= 0:
-        return int.from_bytes(head[at + 40 : at + 48], "little") > source.size
     if head.startswith(b"FLV") and (at := head.find(b"filesize\0", 0, -17)) >= 0:
-        return bool(struct.unpack_from(">d", head, at + 9)[0] > source.size)
-    return False
+        size = struct.unpack_from(">d", head, at + 9)[0]
+        return int(size) if 0 < size < 2**63 else None
+    return None
 
 
-def _mp4_is_truncated(source: BlockReader) -> bool:
+def asf_packet_bytes(source: BlockReader) -> int:
+    """The size to which packets are padded; 0 in another format."""
+    return int.from_bytes(_asf_properties(source)[96:100], "little")
+
+
+def mp4_boxes(source: BlockReader) -> Iterator[tuple[bytes, int]]:
+    """The kind and the end of each outermost box."""
     offset = 0
     while len(header := source.read_at(offset, 16)) >= 8:
         size = int.from_bytes(header[:4])
@@ -42,33 +58,36 @@ def _mp4_is_truncated(source: BlockReader) -> bool:
         if size < 8:  # the box runs to the end of the file
             break
         offset += size
-        if offset > source.size:
-            return header[4:8] in (b"mdat", b"moov", b"moof")  # phones append data of their own
-    return False
+        yield header[4:8], offset
 
 
-def _avi_is_truncated(source: BlockReader) -> bool:
-    offset = 0
+def _asf_properties(source: BlockReader) -> bytes:
+    head = source.read_at(0, 4096)
+    at = head.find(_ASF_PROPERTIES) if head.startswith(_ASF) else -1
+    return head[at : at + 104] if at >= 0 else b""
+
+
+def _avi_end(source: BlockReader) -> int | None:
+    offset = end = 0
     while (header := source.read_at(offset, 8))[:4] == b"RIFF":  # one to each gigabyte
         size = int.from_bytes(header[4:], "little")
-        if size == 0xFFFFFFFF:  # written to a pipe
-            break
-        if offset + 8 + size > source.size:
-            return True
-        offset += 8 + size + size % 2
-    return False
+        if size in (0, 0xFFFFFFFF):  # written to a pipe
+            return None
+        end = offset + 8 + size
+        offset = end + size % 2
+    return end
 
 
-def _mkv_is_truncated(source: BlockReader) -> bool:
+def _matroska_end(source: BlockReader) -> int | None:
     offset = 0
     for _ in ("header", "segment"):
         field = source.read_at(offset + 4, 8)
         if not field:
-            return True
+            return offset + 5
         length = 9 - field[0].bit_length()
         unknown = (1 << 7 * length) - 1  # what a live recording declares
         size = int.from_bytes(field[:length]) & unknown
         if size == unknown:
-            return False
+            return None
         offset += 4 + length + size
-    return offset > source.size
+    return offset

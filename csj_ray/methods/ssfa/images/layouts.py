@@ -57,7 +57,8 @@ def _recognised(files: Files) -> ImageLayout | None:
     for layout in IMAGE_LAYOUTS.values():
         if layout.mark and files.named(layout.mark):
             return layout
-    has_videos = any(re.search(VIDEO_SUFFIX + "$", path) for path in files.stamps)
+    others = (path for path in files.stamps if not path.lower().endswith(".gif"))  # a picture too
+    has_videos = any(re.search(VIDEO_SUFFIX + "$", path) for path in others)
     return None if has_videos else IMAGE_LAYOUTS["images"]
 
 

@@ -128,7 +128,7 @@ class VideoFrames:
     def decode(self, config: ImagesConfig) -> Iterator[Image.Image]:
         aspect = config.aspect or 1
         spec = FrameSpec(round(config.size * max(aspect, 1 / aspect)), fps=config.fps)
-        return map(Image.fromarray, iter_frames(self.video, spec))
+        return map(Image.fromarray, iter_frames(self.video, spec, bridge=True))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from csj_ray.config.data import DataConfig
 from csj_ray.datasets.account import OFFICIAL, USER
 from csj_ray.datasets.dataset import Dataset
+from csj_ray.datasets.folder_rate import at_folder_rate, rate_notes
 from csj_ray.datasets.index import update_index
 from csj_ray.datasets.listing import Listing
 from csj_ray.datasets.opening import check_settings, from_root, list_root, refuse_settings
@@ -68,7 +69,7 @@ def open_long_videos(data: DataConfig, cache: Location, mapper: Mapper = map) ->
 
     truths = annotations.splits["train"] | annotations.splits["test"]
     if layout != FEATURE_FILES:
-        files = _videos(listing, truths, cache, mapper)
+        files = _videos(listing, truths, data, cache, mapper)
     elif (root / "features").is_dir():
         frames = {name: runs.frames for name, runs in truths.items()}
         found = index_features(root / "features", frames, cache, mapper)
@@ -80,7 +81,9 @@ def open_long_videos(data: DataConfig, cache: Location, mapper: Mapper = map) ->
     dataset = Dataset(
         root, layout, annotations.classes, splits, data.max_missing, "test", origin=origin
     )
-    dataset = replace(dataset, lists=from_root(root, annotations.lists))
+    dataset = replace(
+        dataset, lists=from_root(root, annotations.lists), notes=tuple(rate_notes(listing, data))
+    )
     unlisted = sorted(set(paths) - {file["path"] for file in files.values()})
     dataset = dataset.passing_over(pa.array(unlisted, pa.string()), "in no list")
     return (
@@ -90,7 +93,9 @@ def open_long_videos(data: DataConfig, cache: Location, mapper: Mapper = map) ->
     )
 
 
-def _videos(listing: Listing, names: Iterable[str], cache: Location, mapper: Mapper) -> _Files:
+def _videos(
+    listing: Listing, names: Iterable[str], data: DataConfig, cache: Location, mapper: Mapper
+) -> _Files:
     paths: list[str] = listing.paths.to_pylist()
     offered: dict[str, list[int]] = {}
     for row in sorted(range(len(paths)), key=paths.__getitem__):
@@ -106,6 +111,7 @@ def _videos(listing: Listing, names: Iterable[str], cache: Location, mapper: Map
                     "remove one."
                 )
     index, places = update_index(listing, np.array(list(chosen.values()), np.int64), cache, mapper)
+    index = at_folder_rate(index, data)
     return {name: index.slice(places[row], 1).to_pylist()[0] for name, row in chosen.items()}
 
 
