@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.errors import UserError, suggestion
-from csj_ray.models.tensor_file import load_strictly
 from csj_ray.plugins import imported
 
 BACKBONES = {
@@ -67,6 +66,8 @@ class Backbone(nn.Module):
         cls, config: ModelConfig, tensors: Mapping[str, Tensor], source: str
     ) -> "Backbone":
         """The inverse of `stored`. `source` names the file, for messages."""
+        from csj_ray.models.tensor_file import load_strictly  # a step needs torch and NumPy alone
+
         backbone = make_backbone(config)
         named = {f"backbone.{name}": tensor for name, tensor in tensors.items()}
         load_strictly(backbone, named, source, "backbone.")

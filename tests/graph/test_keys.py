@@ -114,13 +114,12 @@ OTHER_VALUES = {
     "compute.device": "cpu",
     "compute.precision": "fp32",
 }
-# Paths, columns, names and plugins have tests of their own, as have segmentation's settings.
+# Paths, columns, labels, names and plugins have tests of their own, and so has segmentation.
 SETTINGS = {
     key: value
     for key, value in flattened(asdict(WholeConfig())).items()
-    if not key.endswith(
-        ("teacher", "root", "annotations", "columns.path", "columns.label", "columns.split")
-    )
+    if not key.endswith(("teacher", "root", "annotations", "multilabel"))
+    and (not key.startswith("data.columns") or key == "data.columns.group")
     and key not in ("budget", "method", "model.name", "model.options")
     and not key.startswith(("data.names", "data.folder_fps"))
     and (not key.startswith("segmentation") or key == "segmentation.lr")
