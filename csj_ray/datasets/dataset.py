@@ -63,6 +63,9 @@ class Dataset:
         ]
         if damaged := self._damaged():
             notes.append(f"usable, but with frames that are lost to damage: {len(damaged):,}")
+        labels = self.splits["train"].labels if "train" in self.splits else np.empty(0)
+        if 0 < (bare := int((labels < 0).sum())) < len(labels):
+            notes.append(f"in train without a label, so for pretraining only: {bare:,}")
         return {
             "root": str(self.root),
             "layout": self.layout,

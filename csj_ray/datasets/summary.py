@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from csj_ray.datasets.account import as_paragraph
 from csj_ray.datasets.dataset import Dataset
+from csj_ray.datasets.splits.holdout import label_pairs
 
 FORMAT = 1
 SHOWN = 20  # the most classes, and the most problems of each kind, in the text
@@ -15,9 +16,9 @@ SHOWN = 20  # the most classes, and the most problems of each kind, in the text
 
 def summarise(dataset: Dataset) -> dict[str, Any]:
     """Counts are of usable videos, but for `listed`."""
-    splits = dataset.splits
+    splits, slots = dataset.splits, len(dataset.classes) + 1  # the first is for no label
     counts = {
-        split: np.bincount(videos.labels + 1, minlength=len(dataset.classes) + 1)[1:].tolist()
+        split: np.bincount(label_pairs(videos.rows)[1] + 1, minlength=slots)[1:].tolist()
         for split, videos in splits.items()
     }
     measures = ["frames", "fps", "width", "height", "file_bytes"]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from csj_ray.datasets.index import INFO_COLUMNS
 from csj_ray.datasets.names import Integers, numbered, positions
 from csj_ray.datasets.spans import WHOLE, as_spans, whole_files
-from csj_ray.datasets.splits.holdout import held_rows
+from csj_ray.datasets.splits.holdout import held_rows, label_pairs
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
 from csj_ray.video import Video, VideoInfo
@@ -82,6 +82,16 @@ class VideoTable:
     @property
     def is_multilabel(self) -> bool:
         return "labels" in self.rows.column_names
+
+    def labelled(self) -> VideoTable:
+        """Those that have a label."""
+        return self.where(self.labels >= 0)
+
+    def label_matrix(self, classes: int) -> NDArray[np.bool_]:
+        """(videos, classes): which labels each has."""
+        matrix = np.zeros((len(self), classes + 1), bool)  # the last column takes the -1 of none
+        matrix[label_pairs(self.rows)] = True
+        return matrix[:, :-1]
 
     def label_sets(self, rows: Sequence[int] | Integers) -> list[list[int]]:
         """All the labels of each of these videos."""

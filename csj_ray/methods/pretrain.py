@@ -70,8 +70,9 @@ def training_of(
 
 def _monitor(job: Job, worker: Worker, encoder: Encoder) -> Callable[[], Metrics] | None:
     """Retrieval with one clip a video: validation groups query the rest of the training split."""
-    most, (videos,) = job.config.monitor.videos, video_sets(job, job.data.videos("train"))
-    if not most or (videos.table.labels < 0).any():
+    most = job.config.monitor.videos
+    (videos,) = video_sets(job, job.data.videos("train").labelled())
+    if not most or not videos:
         return None
     try:
         gallery, queries = videos.hold_out(job.config.validation_share)

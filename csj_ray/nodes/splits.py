@@ -41,9 +41,9 @@ def unseen_videos(dataset: Dataset, config: Config) -> tuple[VideoTable]:
 
 
 def labelled_videos(dataset: Dataset, config: Config) -> tuple[VideoTable, VideoTable]:
-    """The videos to train on, and those to score."""
+    """The videos to train on, and those to score. Any without a label are in neither."""
     videos = dataset.videos("train")
-    if (videos.labels < 0).any():
+    if (videos.labels < 0).all():
         raise UserError(
             f"{dataset.root} has training videos without labels, so nothing can be scored on it; "
             "give it lists or class folders (data.columns.label names a table's column), or run "
@@ -51,13 +51,21 @@ def labelled_videos(dataset: Dataset, config: Config) -> tuple[VideoTable, Video
         )
     if config.evaluate_on == "test":
         for name in dataset.untrained.get(dataset.scored_split or "", []):
-            hint = suggestion(name, {dataset.classes[label] for label in np.unique(videos.labels)})
+            known = videos.label_matrix(len(dataset.classes)).any(0)
+            hint = suggestion(name, np.array(dataset.classes)[known].tolist())
             raise UserError(
                 f"The {dataset.scored_split} split of {dataset.root} has the class '{name}', which "
                 f"no training video has, so it could never be right; rename it: {hint}"
             )
-        return videos, dataset.scored_videos()
-    return videos.hold_out(config.validation_share)
+        return videos.labelled(), dataset.scored_videos()
+    # Of all the videos, so that they are among those that pretraining leaves out.
+    training, scored = (each.labelled() for each in videos.hold_out(config.validation_share))
+    if not (training and scored):
+        raise UserError(
+            f"Too few training videos of {dataset.root} have labels for some to be held out; "
+            "label more, or set evaluate_on=test."
+        )
+    return training, scored
 
 
 def classified_videos(dataset: Dataset, config: Config) -> tuple[VideoTable, VideoTable]:

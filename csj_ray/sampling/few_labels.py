@@ -5,6 +5,7 @@ import numpy as np
 from csj_ray.config.schema import Config
 from csj_ray.datasets import VideoTable
 from csj_ray.datasets.names import Integers
+from csj_ray.datasets.splits.holdout import label_pairs
 from csj_ray.sampling.plan import Purpose, generator
 
 
@@ -15,12 +16,19 @@ def few_labels(videos: VideoTable, config: Config) -> VideoTable:
     """
     if not config.has_few_labels:
         return videos
-    labels = videos.labels
+    labels = _rarest_labels(videos) if videos.is_multilabel else videos.labels
     turns = _turns(labels, videos.sources, generator(config.seed, Purpose.LABELS))
     if config.label_share is None:
         return videos.where(turns < (config.labels_per_class or 0))
     wanted = np.floor(config.label_share * np.bincount(labels) + 0.5).clip(min=1)
     return videos.where(turns < wanted[labels])
+
+
+def _rarest_labels(videos: VideoTable) -> Integers:
+    """A video is drawn for one class only, or a share of each would be far more of the whole."""
+    rows, labels = label_pairs(videos.rows)
+    order = np.lexsort((labels, np.bincount(labels)[labels], rows))
+    return labels[order[np.searchsorted(rows[order], np.arange(len(videos)))]]
 
 
 def _turns(labels: Integers, sources: Integers, rng: np.random.Generator) -> Integers:

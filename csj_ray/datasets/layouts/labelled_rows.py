@@ -15,6 +15,7 @@ from csj_ray.datasets.names import Integers, joined, numbered, own_names, positi
 from csj_ray.datasets.text import Lines, whole_numbers
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
+from csj_ray.video.records import Mask
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ def manifest_of(lists: list[Rows], data: DataConfig, is_official: bool = False) 
     splits: dict[str, pa.Table] = {}
     homes: dict[str, Location] = {}
     notes = [note for rows in lists for note in rows.table.notes]
+    longest = max((pc.max(pc.list_value_length(its)).as_py() or 0 for its in labels), default=0)
+    has_several = bool(data.multilabel) or longest > 1
     for rows, its in zip(lists, labels, strict=True):
         table = _entries(rows, its, is_official)
         has_label = table["label"].to_numpy() != UNLABELLED
@@ -48,8 +51,7 @@ def manifest_of(lists: list[Rows], data: DataConfig, is_official: bool = False) 
                     "the annotations one file, or a folder with one list for each split."
                 )
             if has_label[inside].any():
-                complaint = f"has no label, but others in the {split} split do; give it one"
-                rows.lines.require(~inside | has_label, complaint)
+                _check_unlabelled(rows, inside & ~has_label, split, is_official, has_several)
             found = table.filter(inside)
             if not is_official:
                 found = _each_once(rows.lines.where(inside), found, bool(data.multilabel))
@@ -63,6 +65,23 @@ def manifest_of(lists: list[Rows], data: DataConfig, is_official: bool = False) 
         splits = {split: table.drop_columns("labels") for split, table in splits.items()}
     doubts = tuple(doubt for rows in lists for doubt in rows.table.doubts)
     return Manifest(tuple(classes), splits, notes=tuple(notes), doubts=doubts)
+
+
+def _check_unlabelled(
+    rows: Rows, lacking: Mask, split: str, is_official: bool, has_several: bool
+) -> None:
+    """Beside labelled rows, one without a label must plainly mean that it is not known."""
+    complaint = f"has no label, but others in the {split} split do; give it one"
+    is_unmarked = lacking & ~np.asarray(
+        pc.match_substring_regex(rows.table.cells["label"], r"^-1(\.0+)?$")
+    )
+    if is_official:
+        rows.lines.require(~lacking, complaint)
+    elif has_several:
+        remedies = "such as 'none' if no class applies, or -1 if its labels are not known"
+        rows.lines.require(~is_unmarked, f"{complaint}, {remedies}")
+    elif not rows.table.headings:  # the line may have been cut short
+        rows.lines.require(~is_unmarked, f"{complaint}, or -1 if it is not known")
 
 
 def _entries(rows: Rows, labels: pa.Array, is_official: bool) -> pa.Table:

@@ -27,8 +27,18 @@ def held_rows(videos: pa.Table, share: float) -> NDArray[np.bool_]:
         totals = np.cumsum(sizes[members])
         count = np.argmin(np.abs(totals - share * totals[-1])) + 1
         held[members[: min(count, len(members) - 1)]] = True
-    put_classes_on_both_sides(held, units, labels)
+    put_classes_on_both_sides(held, units, videos)
     return held[units]
+
+
+def label_pairs(videos: pa.Table) -> tuple[Integers, Integers]:
+    """A row and a label for each label of each video. One without any has -1."""
+    labels = videos["label"].to_numpy()
+    if "labels" not in videos.column_names:
+        return np.arange(len(labels)), labels
+    lists, bare = videos["labels"].combine_chunks(), np.flatnonzero(labels < 0)
+    rows = np.repeat(np.arange(len(labels)), pc.list_value_length(lists).to_numpy())
+    return np.append(rows, bare), np.append(lists.flatten().to_numpy(), labels[bare])
 
 
 def tied_rows(*ties: Integers) -> Integers:
@@ -57,12 +67,14 @@ def joined_rows(count: int, one: Integers, other: Integers) -> Integers:
 def put_classes_on_both_sides(
     held: NDArray[np.bool_],
     units: Integers,
-    labels: Integers,
+    videos: pa.Table,
     free: NDArray[np.bool_] | None = None,
 ) -> None:
     """Moves units, of those that are `free`, that fill an empty side of a class and empty none."""
+    rows, labels = label_pairs(videos)
+    labels = numbered(labels)
     classes = labels.max() + 1
-    units, labels = np.divmod(np.asarray(pc.unique(units * classes + labels)), classes)
+    units, labels = np.divmod(np.asarray(pc.unique(units[rows] * classes + labels)), classes)
     if free is not None:  # a class's only source is for training
         held[units[(np.bincount(labels)[labels] == 1) & free[units]]] = False
     counts = np.zeros((classes, 2), np.int64)  # each class's units: kept, held

@@ -52,7 +52,7 @@ def places(videos: pa.Table, share: float, purpose: str, before: Places | None =
     found = np.full(len(videos), np.nan) if before is None else before.copy()
     if not (is_new := np.isnan(found)).any():
         return found
-    units, labels = numbered(videos["unit"]), numbered(videos["label"])
+    units = numbered(videos["unit"])
     low, high = np.full((2, units.max() + 1), np.nan)
     np.fmin.at(low, units, found)
     np.fmax.at(high, units, found)
@@ -68,7 +68,7 @@ def places(videos: pa.Table, share: float, purpose: str, before: Places | None =
     low[free] = own[order[firsts]]
 
     held = low < share
-    put_classes_on_both_sides(held, units, labels, is_free)
+    put_classes_on_both_sides(held, units, videos, is_free)
     low = np.where(held == (low < share), low, np.where(held, 0.0, 1.0))
     found[is_new] = np.where(is_torn, np.nan, low)[units[is_new]]
     return found

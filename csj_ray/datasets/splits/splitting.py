@@ -35,6 +35,7 @@ from csj_ray.storage import Location
 TEST_SHARE = 0.2  # held out of a labelled dataset that has no split to score on
 VALIDATION_SHARE = 0.2  # the usual one, at which every class that can be is on both sides
 NAMES_EXAMINED = 2000
+NO_LABEL = "no label"  # starts the reason for passing over a video of the scored split
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,8 @@ def decide_splits(
     if dataset.origin != OFFICIAL and "train" in dataset.splits:  # official lists never grow
         dataset = _with_places(dataset, VALIDATION_SHARE, "validation", memory)
     by_look = data.find_copies is not False and (by_look or len(dataset.splits) > 1)
-    return _with_unrelated_unlisted(dataset, lambda videos: copies(videos, True, by_look))
+    dataset = _with_unrelated_unlisted(dataset, lambda videos: copies(videos, True, by_look))
+    return _with_only_labels_scored(dataset)
 
 
 def _scored_split(listed: Dataset, labelled: list[str], data: DataConfig) -> str | None:
@@ -151,7 +153,9 @@ def _with_places(dataset: Dataset, share: float, purpose: str, memory: Location)
 def _with_test_split(dataset: Dataset, share: float, memory: Location) -> Dataset:
     placed = _with_places(dataset, share, "test", memory)
     train = placed.splits["train"]
-    if not (held := train.rows["place"].to_numpy() < share).any():
+    # A source without any label could not be scored, so it stays for pretraining.
+    can_be_scored = np.isin(train.sources, train.sources[train.labels >= 0])
+    if not (held := can_be_scored & (train.rows["place"].to_numpy() < share)).any():
         return dataset
     train = replace(train, rows=train.rows.drop_columns("place"))
     splits = {f"unlabelled_{k}" if k == "test" else k: v for k, v in dataset.splits.items()}
@@ -159,6 +163,14 @@ def _with_test_split(dataset: Dataset, share: float, memory: Location) -> Datase
     test = replace(train.where(held), unusable=train.unusable.schema.empty_table())
     splits |= {"train": train.where(~held), "test": test}
     return replace(placed, splits=splits, scored_split="test", origin=HELD_OUT, held_out=share)
+
+
+def _with_only_labels_scored(dataset: Dataset) -> Dataset:
+    if not (split := dataset.scored_split) or ((videos := dataset.splits[split]).labels >= 0).all():
+        return dataset
+    reason = f"{NO_LABEL} in {split}, so neither scored nor trained on"
+    dataset = dataset.passing_over(videos.names.filter(videos.labels < 0), reason)
+    return replace(dataset, splits=dataset.splits | {split: videos.labelled()})
 
 
 def without_overlap(

@@ -10,6 +10,7 @@ import numpy as np
 from csj_ray.config.data import DataConfig
 from csj_ray.datasets.account import OFFICIAL
 from csj_ray.datasets.layouts.choice import LAYOUTS, Layout
+from csj_ray.datasets.layouts.manifest import UNLABELLED
 from csj_ray.datasets.listing import VIDEO_SUFFIX
 from csj_ray.datasets.opening import check_settings, open_dataset, refuse_settings, root_folder
 from csj_ray.errors import UserError
@@ -83,8 +84,13 @@ def _frames_of_videos(data: DataConfig, cache: Location, mapper: Mapper) -> Imag
     tables = {"train": dataset.videos("train")}
     if dataset.scored_split:
         tables["test"] = dataset.scored_videos()
+    if tables["train"].is_multilabel:
+        note = "SSFA's classifier takes one label, so videos with several count as having none"
+        dataset = replace(dataset, notes=(*dataset.notes, note))
     for split, table in tables.items():
         rows = table.rows.select(["path", "label", "group"]).to_pylist()
+        for row, labels in zip(rows, table.label_sets(range(len(table))), strict=True):
+            row["label"] = UNLABELLED if labels[1:] else row["label"]
         groups = [f"{split}{row['group']}" for row in rows]
         if dataset.origin != OFFICIAL:  # by names that last, and with copies together
             firsts = np.unique(table.sources, return_index=True)[1]

@@ -11,6 +11,7 @@ from csj_ray.config.data import DataConfig
 from csj_ray.datasets import Dataset, VideoTable, open_dataset
 from csj_ray.datasets.names import Integers, positions
 from csj_ray.datasets.spans import WHOLE, paths_of
+from csj_ray.datasets.splits.splitting import NO_LABEL
 from csj_ray.errors import UserError
 from csj_ray.parallel import Mapper
 from csj_ray.storage import Location
@@ -24,7 +25,7 @@ _UNCOVERED = -1
 
 def open_times_table(data: DataConfig, cache: Location, mapper: Mapper) -> Dataset:
     """Its splits are those that other nodes get, so pretraining never sees a scored recording."""
-    dataset = open_dataset(data, cache, mapper)
+    dataset = _without_unlabelled_recordings(open_dataset(data, cache, mapper))
     used = {
         split: dataset.splits[split]
         for split in ("train", dataset.scored_split)
@@ -51,6 +52,24 @@ def open_times_table(data: DataConfig, cache: Location, mapper: Mapper) -> Datas
     }
     classes = (*dataset.classes, *labels - set(dataset.classes))
     return replace(dataset, classes=classes, splits=splits, unlisted=None, notes=tuple(notes))
+
+
+def _without_unlabelled_recordings(dataset: Dataset) -> Dataset:
+    """Beside labelled spans, one without a label would pass for background."""
+    train, passed = dataset.splits.get("train"), dataset.passed_over
+    if train is None or (train.labels < 0).all():
+        return dataset
+    bare = train.where(train.labels < 0)
+    unscored = passed["path"].filter(pc.starts_with(passed["reason"], NO_LABEL))
+    names = pa.chunked_array([bare.names.cast(unscored.type), *unscored.chunks])
+    for videos in dataset.splits.values():
+        for name in names.filter(pc.is_in(paths_of(names), videos.labelled().paths))[:1]:
+            raise UserError(
+                f"'{name}' in {dataset.root} has no label, but segmentation needs one for every "
+                f"frame of a recording; give it one, such as '{BACKGROUND}'."
+            )
+    dataset = dataset.passing_over(pc.unique(bare.paths), "neither trained on nor scored")
+    return replace(dataset, splits=dataset.splits | {"train": train.labelled()})
 
 
 def _check(dataset: Dataset, splits: list[VideoTable]) -> None:
