@@ -64,7 +64,7 @@ def write_onnx(weights: Weights, file: Location) -> None:
     assert program is not None
     about = {"format_version": ONNX_FORMAT_VERSION, "preprocessing": preprocessing(network.encoder)}
     if network.head is not None:
-        about["classes"] = weights.head["classes"]
+        about |= {k: weights.head[k] for k in ("classes", "multilabel") if k in weights.head}
     if weights.provenance:
         about[ENTRY] = weights.provenance
     program.model.metadata_props["csj_ray"] = json.dumps(about)

@@ -38,16 +38,22 @@ def wilson_interval(right: float, total: float) -> tuple[float, float]:
 def resampled(
     score: Callable[[NDArray[Any]], Mapping[str, Any]], tallies: NDArray[Any], groups: Integers
 ) -> dict[str, float]:
-    """For scores in per cent that are not shares: the deviation of a bootstrap over groups, times
-    Student's t. `score` maps (..., K) sums of the videos' (N, K) `tallies` to each score."""
+    """As `bootstrapped`, where `score` takes (..., K) sums of the videos' (N, K) `tallies`."""
     groups = np.unique(groups, return_inverse=True)[1]
     count = int(groups.max()) + 1
     sums = np.zeros((count, tallies.shape[1]))
     np.add.at(sums, groups, tallies)
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    again = score(draws @ sums)
+    return bootstrapped(lambda times: score(times @ sums), count)
+
+
+def bootstrapped(
+    score: Callable[[Integers], Mapping[str, Any]], count: int, resamples: int = RESAMPLES
+) -> dict[str, float]:
+    """For scores in per cent that are not shares: the deviation of a bootstrap over groups, times
+    Student's t. `score` takes (..., count): how many times each group is drawn."""
+    again = score(np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), resamples))
     scores: dict[str, float] = {}
-    for name, value in score(sums.sum(0)).items():
+    for name, value in score(np.ones(count, np.int64)).items():
         low, high = 0.0, 100.0  # one group says nothing of others
         if count > 1 and value in (0, 100):  # nothing varies, yet a few groups prove little
             low, high = (100 * end for end in wilson_interval(value / 100 * count, count))

@@ -31,7 +31,7 @@ COUNTS = {
     ),
 }
 HEADLINES = (
-    *("top1", "top5", "recall@1", "recall@5"),
+    *("top1", "top5", "mAP", "recall@1", "recall@5"),
     *("f1@10", "f1@25", "f1@50", "edit", "accuracy"),
     *("knn", "completion", "monitor/recall@1"),
 )

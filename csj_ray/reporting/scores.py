@@ -225,6 +225,8 @@ class Scores:
         missing = 0
         for points in self.sweep[suffix].values():
             names = [self.merged_into.get((node, point), "") for point in points]
+            if metric == "top1" and any(n and "mAP" in self.done[n]["metrics"] for n in names):
+                metric, paper = "mAP", None  # a recipe cannot know that videos have several labels
             # A seed that lacks a split would be a mean of other videos than the rest.
             if all(
                 n and isinstance(self.done[n]["metrics"].get(metric), int | float) for n in names
@@ -285,6 +287,9 @@ class Scores:
                 note: any(cell.counts.get(name) for cell in cells)
                 for name, (_, note) in COUNTS.items()
             },
+            "Videos have several labels, so classifiers are scored by mAP.": any(
+                cell.values and cell.metric == "mAP" for cell in cells
+            ),
             "The monitor's scores are retrieval among training videos.": any(
                 cell.values and cell.metric.startswith("monitor/recall") for cell in cells
             ),

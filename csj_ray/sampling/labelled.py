@@ -16,3 +16,8 @@ def labelled_sample(clip: ClipConfig, jitter: JitterConfig, draw: Draw) -> Sampl
         "jitter": draw_jitter(jitter, clip.frames, rng),
         "label": np.array(draw.label),
     }
+
+
+def multilabel_sample(classes: int, clip: ClipConfig, jitter: JitterConfig, draw: Draw) -> Sample:
+    """Its label says of each class whether the video has it."""
+    return labelled_sample(clip, jitter, draw) | {"label": np.isin(np.arange(classes), draw.labels)}

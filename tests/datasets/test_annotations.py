@@ -3,10 +3,15 @@
 import json
 import os
 
+import numpy as np
 import pytest
 
 from csj_ray.config.data import ColumnsConfig
+from csj_ray.config.schema import Config
+from csj_ray.datasets.account import as_paragraph
+from csj_ray.datasets.summary import summarise
 from csj_ray.errors import UserError
+from csj_ray.nodes.splits import labelled_videos, unlabelled_videos
 
 
 def label_sets(dataset):
@@ -210,3 +215,38 @@ def test_kinetics_700_as_cvdf_leaves_it(site):
     account = site.open().account
     assert account["passed_over"] == {"a link to another video": 2}
     assert (account["unlisted"], account["unread_files"]) == (0, 4)
+
+
+def test_every_label_is_counted_and_is_on_both_sides_of_our_split(site):
+    site.videos(*(f"{n}.mp4" for n in range(20)))
+    rows = (f"{n}.mp4 a,b{n // 2}" if n < 8 else f"{n}.mp4 a" for n in range(20))
+    site.write("train.txt", "\n".join(rows))
+    counts = summarise(site.open(find_copies=False))["classes"]
+    assert [counts[f"b{n}"] for n in range(4)] == [{"train": 1, "test": 1}] * 4
+
+
+def test_rows_without_labels_are_only_pretrained_on(site):
+    site.videos(*(f"{n}.mp4" for n in range(30)))
+    rows = (f"{n}.mp4,{'ab'[n // 2 % 2] if n < 20 and n % 2 else ''},{n // 2}" for n in range(30))
+    site.write("labels.csv", "\n".join(["video,label,group", *rows]))
+    dataset = site.open(find_copies=False)
+    scored = {int(name[:-4]) for name in dataset.scored_videos().names.to_pylist()}
+    (seen,) = unlabelled_videos(dataset, Config())
+    unseen = scored | {n - 1 for n in scored}
+    assert scored and set(seen.names.to_pylist()) == {f"{n}.mp4" for n in set(range(30)) - unseen}
+    words = as_paragraph(dataset.account)
+    assert f"without a label, so for pretraining only: {20 - len(scored)}" in words
+    assert f"no label in test, so neither scored nor trained on: {len(scored)}" in words
+    for config in (Config(), Config(evaluate_on="validation")):
+        training, judged = labelled_videos(dataset, config)
+        assert min(*training.labels, *judged.labels) == 0
+        assert not np.isin(judged.sources, unlabelled_videos(dataset, config)[0].sources).any()
+
+
+def test_an_empty_cell_is_in_doubt_beside_several_labels(site):
+    site.videos("a.mp4", "b.mp4")
+    site.write("train.csv", "video,label\na.mp4,run|jump\nb.mp4,")
+    with pytest.raises(UserError, match=r"line 3: .* 'none' if no class applies, or -1"):
+        site.open()
+    site.write("train.csv", "video,label\na.mp4,run|jump\nb.mp4,-1")
+    assert label_sets(site.open()) == [["jump", "run"], []]

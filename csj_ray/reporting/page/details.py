@@ -45,7 +45,7 @@ def read_details(record: Record) -> dict[str, Details]:
         if node.is_abridged:
             continue
         node.classes = _read(folder / CLASSES_FILE)
-        if node.classes and len(node.classes["classes"]) > MOST_CLASSES_IN_A_GRID:
+        if node.classes and len(node.classes.get("confusion", ())) > MOST_CLASSES_IN_A_GRID:
             node.classes["picture"] = _data_uri(_heat_map(node.classes["confusion"]))
         for file in (folder / FIGURES).children():
             if not file.name.endswith(".png"):

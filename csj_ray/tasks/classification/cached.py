@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
 
 from csj_ray.evaluation.encoder import Encoder, Views
-from csj_ray.evaluation.extraction import Extracted, extract
+from csj_ray.evaluation.extraction import extract
 from csj_ray.nodes.job import Job, Metrics
 from csj_ray.nodes.training import frozen_encoder, train
 from csj_ray.parallel import Mapper
@@ -15,9 +16,14 @@ from csj_ray.sampling.batches import Arrays
 from csj_ray.sampling.plan import Plan, Purpose, generator
 from csj_ray.sampling.video_set import VideoSet
 from csj_ray.tasks.classification.config import ProbeConfig, probe_factors
-from csj_ray.tasks.classification.tasks import CachedProbe, mean_softmax
+from csj_ray.tasks.classification.targets import (
+    log_likelihood,
+    start_at_priors,
+    targets_of,
+    validation_score,
+)
+from csj_ray.tasks.classification.tasks import CachedProbe, mean_probabilities
 from csj_ray.training.worker import Worker
-from csj_ray.video.records import Mask
 
 
 def cached_probe(
@@ -33,6 +39,7 @@ def cached_probe(
     if len(factors) > 1:
         _, validation = videos.table.hold_out(config.validation_share)
         is_validation = np.isin(videos.table.digest_starts[found.rows], validation.digest_starts)
+    targets = targets_of(videos.table, len(job.data.classes))[found.rows]
     plan = Plan(config.seed, len(found.rows), settings)
 
     def samples(steps: range, slots: range, _: Mapper) -> Iterator[Arrays]:
@@ -43,24 +50,28 @@ def cached_probe(
                 rows = [plan.row(step, slot) for slot in some.tolist()]
                 yield {
                     "features": found.values[rows, clips[some]],
-                    "label": found.labels[rows],
+                    "label": targets[rows],
                     "is_validation": is_validation[rows],
                 }
 
     task = CachedProbe(len(job.data.classes), factors, torch.from_numpy(found.values).flatten(0, 1))
+    start_at_priors(task.heads, targets)
     metrics, best = train(job, worker, task, plan, samples), 0
     heads = [head.cpu() for head in task.plain_heads()]
     if is_validation.any():
-        scores = [_judged(head, found, is_validation) for head in heads[: len(factors)]]
+        features, truth = found.values[is_validation], targets[is_validation]
+        each = (_probabilities(head, features, truth.ndim == 2) for head in heads[: len(factors)])
+        # The likelihood settles a tie.
+        scores = [(*validation_score(its, truth), log_likelihood(its, truth)) for its in each]
         best = worker.from_chief(scores.index(max(scores)))
-        metrics["validation_top1"] = scores[best][0]
+        name, score, _ = scores[best]
+        metrics[name] = score
     return encoder, heads[len(factors) + best], metrics | {"lr": settings.lr * factors[best]}
 
 
 @torch.no_grad()
-def _judged(head: nn.Module, found: Extracted, chosen: Mask) -> tuple[float, float]:
-    """Top-1 in per cent, and for a tie, the mean log-probability of the labels."""
-    features, labels = torch.from_numpy(found.values[chosen]), torch.tensor(found.labels[chosen])
-    shares = torch.stack([mean_softmax(head, clips) for clips in features])
-    right = shares.argmax(1) == labels
-    return 100 * float(right.double().mean()), float(shares.gather(1, labels[:, None]).log().mean())
+def _probabilities(
+    head: nn.Module, videos: NDArray[np.float32], is_multilabel: bool
+) -> NDArray[np.float32]:
+    each = (mean_probabilities(head, clips, is_multilabel) for clips in torch.from_numpy(videos))
+    return torch.stack(list(each)).numpy()

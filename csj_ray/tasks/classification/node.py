@@ -7,9 +7,13 @@ from functools import partial
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
 
 from csj_ray.config.schema import Config
+from csj_ray.datasets import VideoTable
+from csj_ray.datasets.table import BETWEEN_LABELS
+from csj_ray.evaluation.average_precision import precision_details, precision_scores
 from csj_ray.evaluation.class_scores import FORMAT_VERSION, accuracy_scores, class_details
 from csj_ray.evaluation.encoder import Encoder, Views
 from csj_ray.evaluation.extraction import Extracted, extract
@@ -27,7 +31,7 @@ from csj_ray.nodes.training import (
     training_clips,
 )
 from csj_ray.sampling.batches import Sample
-from csj_ray.sampling.labelled import labelled_sample
+from csj_ray.sampling.labelled import labelled_sample, multilabel_sample
 from csj_ray.sampling.stream import Draw
 from csj_ray.sampling.video_set import VideoSet
 from csj_ray.tables import rows_of, write_table
@@ -40,7 +44,8 @@ from csj_ray.tasks.classification.config import (
     probe_factors,
     probe_settings,
 )
-from csj_ray.tasks.classification.tasks import Finetune, Probe, mean_softmax
+from csj_ray.tasks.classification.targets import start_at_priors, targets_of, validation_score
+from csj_ray.tasks.classification.tasks import Finetune, Probe, mean_probabilities
 from csj_ray.training.task import Task
 from csj_ray.training.worker import Worker
 
@@ -61,6 +66,7 @@ def finetune(job: Job, worker: Worker) -> Metrics:
     task = Finetune(
         encoder.backbone, len(job.data.classes), settings.dropout, settings.backbone_lr_factor
     )
+    start_at_priors([task.head], targets_of(training.table, len(job.data.classes)))
     metrics = _train(job, worker, task, training, settings)
     draw = partial(draw_attention, {"Fine-tuned": encoder}, some_videos(scored, VIDEOS_DRAWN))
     keep_figure(job, worker, "attention", draw)
@@ -88,15 +94,17 @@ def _augmented_probe(
             [encoder(clips) for clips in training_clips(job, worker, encoder, training)]
         )
     task = Probe(encoder.backbone, len(job.data.classes), factors, sample)
+    start_at_priors(task.heads, targets_of(training.table, len(job.data.classes)))
     metrics = _train(job, worker, task, training, settings)
 
     heads, best = task.plain_heads(), 0
     if validation is not None:
         found = _predict(encoder, heads, validation, Views(settings.clips), worker, "validating")
         if found is not None:
-            top1 = (found.values.argmax(-1) == found.labels[:, None]).mean(0)
-            best = int(top1.argmax())
-            metrics["validation_top1"] = 100 * float(top1[best])
+            truth = targets_of(validation.table, len(job.data.classes))[found.rows]
+            scores = [validation_score(its, truth) for its in found.values.swapaxes(0, 1)]
+            best = scores.index(max(scores))
+            metrics.update([scores[best]])
         best = worker.from_chief(best)
     metrics["lr"] = settings.lr * factors[best]
     return encoder, heads[best], metrics
@@ -106,6 +114,8 @@ def _train(
     job: Job, worker: Worker, task: Task, videos: VideoSet, settings: ClassifyConfig
 ) -> Metrics:
     make = partial(labelled_sample, job.config.clip, settings.jitter)
+    if videos.table.is_multilabel:
+        make = partial(multilabel_sample, len(job.data.classes), job.config.clip, settings.jitter)
     stream = sample_stream(job, worker, videos, settings, make)
     return train(job, worker, task, stream.plan, stream.samples)
 
@@ -119,10 +129,10 @@ def _predict(
     phase: str,
 ) -> Extracted | None:
     """Each video's (heads, classes) probabilities."""
-    heads = [deepcopy(head).cpu() for head in heads]
+    heads, is_multilabel = [deepcopy(head).cpu() for head in heads], videos.table.is_multilabel
 
     def probabilities(features: torch.Tensor) -> torch.Tensor:
-        return torch.stack([mean_softmax(head, features) for head in heads])
+        return torch.stack([mean_probabilities(head, features, is_multilabel) for head in heads])
 
     return extract(encoder, videos, views, probabilities, worker, phase)
 
@@ -142,14 +152,30 @@ def _test(
     classes, probabilities = list(job.data.classes), found.values[:, 0]
     about = {"kind": "classifier", "classes": classes, "crops": views.crops}
     about |= {"clips": views.clips} if views.clips else {}
+    about |= {"multilabel": True} if videos.table.is_multilabel else {}
     Weights.of(encoder.backbone, encoder.clip, head, **about).write(job.folder / ENCODER_FILE)
-    (job.folder / "classes.json").write_json(class_details(probabilities, found.labels, classes))
+    scores = _scored(job, videos.table.take(found.rows), probabilities)
+    return {**scores, "labelled_videos": len(classified_videos(job.data, job.config)[0])}
+
+
+def _scored(job: Job, videos: VideoTable, probabilities: NDArray[np.float32]) -> dict[str, float]:
+    """Also writes the predictions, and each class's score."""
+    classes = list(job.data.classes)
+    truth, names = targets_of(videos, len(classes)), np.array(classes)
+    if videos.is_multilabel:
+        predicted = np.array([BETWEEN_LABELS.join(names[row >= 0.5]) for row in probabilities])
+        details = precision_details(probabilities, truth, classes)
+        scores = precision_scores(probabilities, truth, videos.sources)
+    else:
+        predicted = names[probabilities.argmax(1)]
+        details = class_details(probabilities, truth, classes)
+        scores = accuracy_scores(probabilities, truth, videos.sources)
+    (job.folder / "classes.json").write_json(details)
     predictions = {
-        "video": videos.table.names.take(found.rows),
-        "label": np.array(classes)[found.labels],
-        "predicted": np.array(classes)[probabilities.argmax(1)],
+        **videos.located(np.arange(len(videos))),
+        "label": videos.label_names(classes),
+        "predicted": predicted,
         "probabilities": rows_of(probabilities),
     }
     write_table(job.folder / "predictions.parquet", predictions, FORMAT_VERSION, classes=classes)
-    scores = accuracy_scores(probabilities, found.labels, videos.table.sources[found.rows])
-    return {**scores, "labelled_videos": len(classified_videos(job.data, job.config)[0])}
+    return scores

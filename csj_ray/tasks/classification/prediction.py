@@ -8,7 +8,7 @@ import torch
 from csj_ray.evaluation.encoder import Encoder, Views
 from csj_ray.evaluation.threads import map_on_threads
 from csj_ray.models.weights import Weights
-from csj_ray.tasks.classification.tasks import mean_softmax
+from csj_ray.tasks.classification.tasks import mean_probabilities
 from csj_ray.video import Video
 
 
@@ -23,7 +23,8 @@ def predictor(
     )
 
     def predict(video: Video) -> list[dict[str, Any]]:
-        shares = mean_softmax(head, encoder.encode_file(video, views, map_on_threads)).tolist()
+        features = encoder.encode_file(video, views, map_on_threads)
+        shares = mean_probabilities(head, features, "multilabel" in weights.head).tolist()
         ranked = sorted(zip(weights.head["classes"], shares, strict=True), key=lambda p: -p[1])
         return [{"label": label, "probability": share} for label, share in ranked[:top]]
 

@@ -31,6 +31,8 @@ class Finetune(BackboneTask):
     def forward(self, batch: Batch) -> tuple[Tensor, Measures]:
         features = self.features_of(batch["clip"], batch["jitter"])
         logits = self.head(self.dropout(features)).float()
+        if batch["label"].ndim == 2:
+            return class_losses(logits, batch["label"]).mean(), {}
         accuracy = 100 * (logits.argmax(1) == batch["label"]).float().mean()
         return F.cross_entropy(logits, batch["label"]), {"train_accuracy": accuracy}
 
@@ -68,9 +70,7 @@ class LinearHeads(Task):
         """(heads, N)."""
         with torch.autocast(features.device.type, enabled=False):
             standard = (features - self.mean) * self.scale
-            return torch.stack(
-                [F.cross_entropy(head(standard), labels, reduction="none") for head in self.heads]
-            )
+            return torch.stack([class_losses(head(standard), labels) for head in self.heads])
 
     def summed(self, losses: Tensor) -> tuple[Tensor, Measures]:
         by_factor = zip(self.lr_factors, losses := losses.mean(1), strict=True)
@@ -116,7 +116,14 @@ class CachedProbe(LinearHeads):
         return self.summed(torch.cat([judged * ~batch["is_validation"], whole]))
 
 
-def mean_softmax(head: nn.Module, features: Tensor) -> Tensor:
+def class_losses(logits: Tensor, labels: Tensor) -> Tensor:
+    """(N,): cross-entropy for (N,) classes, and for (N, classes) truths, the sum of binary ones."""
+    if labels.ndim == 1:
+        return F.cross_entropy(logits, labels, reduction="none")
+    return F.binary_cross_entropy_with_logits(logits, labels.float(), reduction="none").sum(1)
+
+
+def mean_probabilities(head: nn.Module, features: Tensor, is_multilabel: bool) -> Tensor:
     """A video's (classes,) probabilities, from the (views, C) features of its clips."""
     logits: Tensor = head(features)
-    return logits.softmax(-1).mean(0)
+    return (logits.sigmoid() if is_multilabel else logits.softmax(-1)).mean(0)

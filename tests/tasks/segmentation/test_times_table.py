@@ -60,6 +60,7 @@ def test_the_recordings_held_out_are_those_of_other_nodes(site):
         ("x.mp4 a 0 1\ny.mp4 a 0 1", None, r"'y\.mp4' .* not all in one split"),
         ("x.mp4 a 0 1\ny.mp4 a 0 1", "none", r"'y\.mp4' .* not all in one split"),
         ("video,start,end,label\nx.mp4,0,1,a|b", None, "several labels"),
+        ("video,start,end,label\nx.mp4,0,1,a\nx.mp4,1,2,", None, "t=1,2' .* has no label"),
     ],
 )
 def test_what_would_give_frames_a_wrong_label_is_refused(site, train, group, message):
@@ -85,3 +86,11 @@ def test_a_node_trains_from_the_table(site, tmp_path):
     assert entry["metrics"]["accuracy"] > 85 and entry["metrics"]["videos"] == 1
     truth = Path(tmp_path, "out", entry["folder"], "groundTruth/test_x.mp4.txt")
     assert read_runs(Location.of(truth)) == Runs(("at_dawn", "background", "day"), (30, 60, 120))
+
+
+def test_a_recording_without_labels_is_passed_over(site):
+    site.recordings("x.mp4", "y.mp4")
+    site.write("times.csv", "video,start,end,label\nx.mp4,0,1,a\ny.mp4,0,1,")
+    dataset = opened(site, test_share=0)
+    assert list(dataset.videos("train").truths) == ["x"]
+    assert dataset.passed_over["path"].to_pylist() == ["y.mp4"]

@@ -26,7 +26,7 @@ from csj_ray.sampling.few_labels import few_labels
 from csj_ray.sampling.video_set import VideoSet
 from csj_ray.training.worker import Worker
 from csj_ray.video import Video
-from csj_ray.video.records import Integers
+from csj_ray.video.records import Integers, Mask
 
 FEWEST_LABELLED = 10  # validation videos; fewer cannot tell candidates apart
 _SHARE = "backbone.motion_share"
@@ -87,11 +87,11 @@ def run(job: Job, worker: Worker) -> Metrics:
 def _labelled(job: Job, training: VideoTable, validation: VideoTable) -> list[VideoTable]:
     """Those of each whose labels may be used, or nothing if they are too few to choose by."""
     config, whole = job.config, training_videos(job.data, job.config)
-    if not (whole := whole.where(whole.labels >= 0)):
+    if not (whole := whole.labelled()):
         return []
     drawn = few_labels(whole, config).digest_starts
     tables = [each.where(np.isin(each.digest_starts, drawn)) for each in (training, validation)]
-    has_classes = len(np.unique(tables[0].labels)) > 1
+    has_classes = len(np.unique(tables[0].label_matrix(len(job.data.classes)), axis=0)) > 1
     return tables if has_classes and len(tables[1]) >= FEWEST_LABELLED else []
 
 
@@ -126,14 +126,15 @@ def _scored(
         return
     seconds = (read_result(folder) or {})["seconds"]
     judge = judging.with_labels if has_labels else judging.without_labels
+    known, asked = (each.table.label_matrix(len(job.data.classes)) for each in sets)
     for title, (scaled, scale) in scales.items():
-        hits = judge(_features(training, scale), _features(validation, scale))
+        hits = judge(_features(training, known, scale), _features(validation, asked, scale))
         yield Candidate(title, scaled, seconds, hits, validation.rows)
 
 
-def _features(found: Extracted, scale: judging.Floats) -> judging.Features:
+def _features(found: Extracted, labels: Mask, scale: judging.Floats) -> judging.Features:
     forwards, *backwards = np.moveaxis(found.values * scale, 1, 0)
-    return judging.Features(forwards, next(iter(backwards), None), found.labels)
+    return judging.Features(forwards, next(iter(backwards), None), labels[found.rows])
 
 
 def _verdict(

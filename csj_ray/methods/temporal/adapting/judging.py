@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
 
 from csj_ray.evaluation.retrieval import nearest
@@ -23,15 +22,20 @@ class Features:
 
     forwards: Floats
     backwards: Floats | None  # of the same clips played backwards; labels make them needless
-    labels: NDArray[np.int64]
+    labels: NDArray[np.bool_]  # (videos, classes)
 
 
 def with_labels(training: Features, validation: Features) -> Hits:
-    known, asked = training.forwards.mean(1), validation.forwards.mean(1)
+    """Whether a video's neighbour shares a label, and the share of its k labels that are among
+    the classifier's first k."""
+    known, asked, truth = training.forwards.mean(1), validation.forwards.mean(1), validation.labels
     neighbours = training.labels[nearest(asked, known, 1)[1][:, 0]]
-    predicted = _ridge(known, training.labels, asked)
-    hits = {"Recall@1": neighbours, "Linear classifier": predicted}
-    return {title: (found == validation.labels).astype(float) for title, found in hits.items()}
+    ranks = (-_ridge(known, training.labels, asked)).argsort(1, kind="stable").argsort(1)
+    counts = truth.sum(1)
+    return {
+        "Recall@1": (neighbours & truth).any(1).astype(float),
+        "Linear classifier": (truth & (ranks < counts[:, None])).sum(1) / counts,
+    }
 
 
 def without_labels(training: Features, validation: Features) -> Hits:
@@ -41,7 +45,8 @@ def without_labels(training: Features, validation: Features) -> Hits:
     found = nearest(validation.forwards[:, 0], validation.forwards[:, 1], 1)[1][:, 0]
     known = np.concatenate([training.forwards, training.backwards]).mean(1)
     asked = np.concatenate([validation.forwards, validation.backwards]).mean(1)
-    ahead, back = np.split(_ridge(known, np.repeat([0, 1], len(known) // 2), asked), 2)
+    directions = np.eye(2, dtype=bool).repeat(len(known) // 2, 0)
+    ahead, back = np.split(_ridge(known, directions, asked).argmax(1), 2)
     return {"Own video": (found == rows).astype(float), "Direction": (1 - ahead + back) / 2}
 
 
@@ -56,13 +61,13 @@ def gain(ours: Hits, theirs: Hits, groups: NDArray[np.int64]) -> tuple[float, fl
     return mean, float(np.sqrt(variance) / len(differences))
 
 
-def _ridge(known: Floats, labels: NDArray[np.int64], asked: Floats) -> NDArray[np.int64]:
-    """The classes that a least-squares classifier predicts."""
+def _ridge(known: Floats, labels: NDArray[np.bool_], asked: Floats) -> NDArray[np.float64]:
+    """A least-squares classifier's score for each class."""
     inputs, queries = torch.from_numpy(known).double(), torch.from_numpy(asked).double()
     variance, mean = torch.var_mean(inputs, 0, correction=0)
     scale = (variance + 0.01 * variance.mean() + 1e-20).rsqrt()
     inputs, queries = (inputs - mean) * scale, (queries - mean) * scale
-    targets = F.one_hot(torch.tensor(labels)).double()
+    targets = torch.tensor(labels).double()
     penalty = RIDGE * len(inputs) * torch.eye(inputs.shape[1])
     weights = torch.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ targets)
-    return np.asarray((queries @ weights + targets.mean(0)).argmax(1))
+    return np.asarray(queries @ weights + targets.mean(0))
