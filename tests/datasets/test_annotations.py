@@ -3,7 +3,6 @@
 import json
 import os
 
-import numpy as np
 import pytest
 
 from csj_ray.config.data import ColumnsConfig
@@ -240,7 +239,8 @@ def test_rows_without_labels_are_only_pretrained_on(site):
     for config in (Config(), Config(evaluate_on="validation")):
         training, judged = labelled_videos(dataset, config)
         assert min(*training.labels, *judged.labels) == 0
-        assert not np.isin(judged.sources, unlabelled_videos(dataset, config)[0].sources).any()
+        (seen,) = unlabelled_videos(dataset, config)
+        assert set(judged.rows["source"]).isdisjoint(seen.rows["source"])
 
 
 def test_an_empty_cell_is_in_doubt_beside_several_labels(site):

@@ -21,15 +21,19 @@ COLOURS = np.array(["red", "green", "blue"])
 MIXES = np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (1, 0, 1), (0, 1, 1)], bool)
 
 
+def footage(seed):
+    frames = np.random.default_rng(seed).integers(60, size=(6, 3, 4, 3), dtype=np.uint8)
+    frames += np.uint8(180) * MIXES[:, None, None]
+    return frames.repeat(8, 0).repeat(12, 1).repeat(12, 2)
+
+
 @pytest.fixture(scope="module")
 def mixes(tmp_path_factory):
-    """Each recording shows every mix of colours. The first of each split lacks a label."""
-    site, rng = Site(Location.of(tmp_path_factory.mktemp("mixes"))), np.random.default_rng(0)
+    """Each recording shows every mix of colours. One span of each split lacks a label."""
+    site = Site(Location.of(tmp_path_factory.mktemp("mixes")))
     rows = ["video,start_frame,end_frame,labels,split"]
     for number in range(12):
-        frames = rng.integers(60, size=(6, 3, 4, 3), dtype=np.uint8)
-        frames += np.uint8(180) * MIXES[:, None, None]
-        site.write(f"{number}.mp4", encode(frames.repeat(8, 0).repeat(12, 1).repeat(12, 2)))
+        site.write(f"{number}.mp4", encode(footage(number)))
         for place, mix in enumerate(MIXES):
             labels = "-1" if number in (0, 10) and not place else "|".join(COLOURS[mix])
             split = "train" if number < 10 else "test"
@@ -77,22 +81,25 @@ def test_a_classifier_learns_every_label(kind, own, mixes, tmp_path, capsys):
     table["rows"] = [{"label": "It", "nodes": ["it"]}]
     words = [word for word in mixes.words() if word.partition("=")[0] not in own]
     words += [f"{key}={json.dumps(value)}" for key, value in own.items()]
-    words += ["clip.frames=2", f"{kind}.jitter.probability=0"][: 2 - ("probe.cached" in own)]
-    entry = run(tmp_path, recipe_file(tmp_path, nodes, tables={"ours": table}), *words)["it"]
-    metrics = entry["metrics"]
+    words += ["clip.frames=2"] + [f"{kind}.jitter.probability=0"] * ("probe.cached" not in own)
+    found = run(tmp_path, recipe_file(tmp_path, nodes, tables={"ours": table}), *words)
+    metrics = found["it"]["metrics"]
     assert metrics["mAP"] > 90 and "top1" not in metrics  # chance is about 55
     assert (metrics["videos"], metrics["labelled_videos"]) == (11, 59)
     assert ("validation_mAP" in metrics) == (kind == "probe")
-    page = (tmp_path / "report.html").read_text()
+    page = (tmp_path / found["report"]["folder"] / "report.html").read_text()
     assert "Average precision by class" in page and "no result" not in page
 
-    tested = pq.read_table(tmp_path / entry["folder"] / "predictions.parquet").to_pylist()[-1]
+    tested = pq.read_table(tmp_path / found["it"]["folder"] / "predictions.parquet").to_pylist()[-1]
     assert (tested["video"], tested["label"]) == ("11.mp4", "blue|green")
     assert tested["start"] == pytest.approx(40 / 30) and sum(tested["probabilities"]) > 1.05
     capsys.readouterr()
-    assert main(["predict", str(tmp_path), str(mixes.folder / "11.mp4"), "--json"]) == 0
+    (last := tmp_path / "last.mp4").write_bytes(encode(footage(11)[40:]))
+    assert main(["predict", str(tmp_path), str(last), "--json"]) == 0
     (answer,) = json.loads(capsys.readouterr().out)
-    assert sum(each["probability"] for each in answer["classes"]) > 1.05
+    by_name = sorted((each["label"], each["probability"]) for each in answer["classes"])
+    # It is encoded anew. A softmax would halve these.
+    assert [share for _, share in by_name] == pytest.approx(tested["probabilities"], abs=0.15)
 
 
 def test_adapt_chooses_by_the_labels_that_there_are(mixes, image_model, tmp_path):  # noqa: F811
