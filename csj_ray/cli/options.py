@@ -1,4 +1,4 @@
-"""What the commands that take an encoder share."""
+"""What the commands that take an encoder or an output share."""
 
 import argparse
 import sys
@@ -22,6 +22,20 @@ def add_source(parser: argparse.ArgumentParser, usual: str = "encoder, or pretra
     )
     parser.add_argument("--node", metavar="NAME", help=f"of a run's output (default: {usual})")
     parser.add_argument("--run", **NODE["run"])
+
+
+def add_runs_and_nodes(
+    parser: argparse.ArgumentParser, usual: str, outputs: str | None = None
+) -> None:
+    """For the commands that read the records of an output."""
+    parser.add_argument("output", metavar="OUTPUT", nargs=outputs, help="the `output` of `csj run`")
+    for option, metavar, what in (
+        ("--run", "RUN", f"its number in `csj runs`, or its id (default: {usual})"),
+        ("--node", "NAME", "only this node, with all points of its sweep"),
+    ):
+        parser.add_argument(
+            option, metavar=metavar, action="append", default=[], help=f"{what}; may be repeated"
+        )
 
 
 def add_device(parser: argparse.ArgumentParser, precision: bool = False) -> None:

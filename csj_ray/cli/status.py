@@ -7,20 +7,21 @@ from datetime import timedelta
 from typing import Any
 
 from csj_ray.cli.columns import print_columns
+from csj_ray.cli.options import add_runs_and_nodes
 
 MOST_LISTED = 40  # in a larger run, only the running and the failed nodes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("output", metavar="OUTPUT", help="the `output` of `csj run`")
+    add_runs_and_nodes(parser, "the live ones, or the latest")
     parser.add_argument("--json", action="store_true", help="print a list of runs, with all nodes")
 
 
 def run(args: argparse.Namespace) -> int:
+    from csj_ray.records.finding import chosen_runs
     from csj_ray.reporting.status import read_status
-    from csj_ray.storage import Location
 
-    runs = read_status(Location.of(args.output))
+    runs = read_status(*chosen_runs(args.output, args.run), args.node)
     if args.json:
         print(json.dumps(runs, indent=1))
         return 0

@@ -61,6 +61,11 @@ class Planned:
         }
         return replace(after_training(self.start, self.kind, self.videos), about=about)
 
+    @property
+    def scored_fingerprint(self) -> str | None:
+        scored = [] if self.kind.scored is None else self.videos[self.kind.scored :]
+        return scored[0].fingerprint[:20] if scored else None
+
     @cached_property
     def left_out(self) -> list[Problem]:
         """Each once, though videos carved from one split all know of that split's."""

@@ -81,6 +81,7 @@ class Work:
             "reused": self.reused,
             **self.scores(),
             "key": planned and planned.key,
+            "scored_videos": planned and planned.scored_fingerprint,
             "stands_for": self.node.stands_for,
             "left_out": [asdict(problem) for problem in left_out[:LEFT_OUT_SHOWN]],
             "config": asdict(planned.job.config if planned else self.node.config),

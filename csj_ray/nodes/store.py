@@ -1,7 +1,7 @@
 """The nodes' folders in an output. A node is done when its result is there."""
 
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from csj_ray.storage import Location, check_format
 
 FORMAT_VERSION = 1
 REFUSED_FILE = "refused.json"  # the videos lost by an attempt that lost too many
+_LOCK = ".lock"
 Result = dict[str, Any]
 
 
@@ -72,10 +73,21 @@ def claim(folder: Location) -> ExitStack | None:
     if folder.is_local:
         Path(folder.path).mkdir(parents=True, exist_ok=True)
         try:
-            held.enter_context(FileLock(Path(folder.path, ".lock"), blocking=False))
+            held.enter_context(FileLock(Path(folder.path, _LOCK), blocking=False))
         except Timeout:
             return None
     return held
+
+
+def is_claimed(folder: Location) -> bool:
+    """Whether a run is in a node. Asking creates nothing."""
+    if not (folder.is_local and (folder / _LOCK).exists()):
+        return False
+    with suppress(PermissionError):  # then nothing in it can be deleted either
+        if (held := claim(folder)) is None:
+            return True
+        held.close()
+    return False
 
 
 def _result_file(folder: Location, budget: float) -> Location:

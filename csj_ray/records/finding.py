@@ -61,6 +61,19 @@ def find_run(source: str | os.PathLike[str], run: str | int | None = None) -> Re
     return read_record(*split_run(Location.of(source), run))
 
 
+def chosen_runs(source: str, runs: Collection[str]) -> tuple[Location, list[str]]:
+    """The output, and the ids that `source` or `--run` choose in it, which may be none."""
+    found = [split_run(Location.of(source), run) for run in runs or [None]]
+    return found[0][0], [run_id for _, run_id in found if run_id]
+
+
+def with_nodes(record: Record, names: Collection[str]) -> Record:
+    """As if the run had had no others."""
+    nodes = {name: node for name, node in record.run["nodes"].items() if name in names}
+    results = {name: record.results[name] for name in nodes if name in record.results}
+    return Record(record.output, record.run | {"nodes": nodes}, results)
+
+
 def matching(names: Collection[str], chosen: Collection[str], where: object) -> list[str]:
     """The nodes that `--node` chooses, or all. A name in the recipe stands for its whole sweep."""
     known = {*names, *map(declared_name, names)}

@@ -17,8 +17,10 @@ HARMLESS = re.compile(
 
 
 def incomparable(record: Record) -> str | None:
-    """A sentence that says why the run cannot be held against the paper, if it cannot."""
+    """Why the run cannot be held against the figures that its tables quote, if they quote any."""
     run = record.run
+    if not any(row["paper"] for table in run["tables"].values() for row in table["rows"]):
+        return reduced(record)
     reasons = [f"scale={run['scale']}"] if run["scale"] else []
     reasons += [
         word
@@ -27,18 +29,39 @@ def incomparable(record: Record) -> str | None:
     ]
     # A recipe can also shrink itself, by building on one of the scales.
     for entry in [] if run["scale"] else record.results.values():
-        config = entry["config"]
-        section = config.get("train" if entry["kind"] == "pretrain" else entry["kind"], {})
-        if (section.get("data") or config["data"])["dataset"] == "toy":
+        if _uses_the_toy_set(entry):
             reasons.append("the toy set")
-        if section.get("max_steps"):
+        if _section(entry).get("max_steps"):
             reasons.append("schedules cut by max_steps")
     for entry in record.results.values():
         if (entry.get("data") or {}).get("origin") not in (None, OFFICIAL):
             reasons.append("a split that is not an official one")
     if not reasons:
         return None
-    return f"Not comparable with the paper: this run used {', '.join(dict.fromkeys(reasons))}."
+    used = ", ".join(dict.fromkeys(reasons))
+    return f"Not comparable with the published figures: this run used {used}."
+
+
+def reduced(record: Record) -> str | None:
+    if scale := record.run["scale"]:
+        return f"This run was shrunk by scale={scale}."
+    is_toy = any(map(_uses_the_toy_set, record.results.values()))
+    return "This run used the toy set of generated videos." if is_toy else None
+
+
+def incomplete(record: Record) -> str | None:
+    # A search is whole without its pruned and failed trials.
+    nodes = [name for name in record.run["nodes"] if "trial" not in record.results.get(name, {})]
+    lacking = sum(record.results.get(name, {}).get("status") != "done" for name in nodes)
+    return f"Incomplete: no result for {lacking:,} of {len(nodes):,} nodes." if lacking else None
+
+
+def _section(entry: Values) -> Values:
+    return dict(entry["config"].get("train" if entry["kind"] == "pretrain" else entry["kind"], {}))
+
+
+def _uses_the_toy_set(entry: Values) -> bool:
+    return bool((_section(entry).get("data") or entry["config"]["data"])["dataset"] == "toy")
 
 
 def accounts(record: Record) -> list[list[str]]:

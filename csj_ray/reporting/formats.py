@@ -4,8 +4,10 @@ import csv
 import html
 import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from csj_ray.reporting.latex import as_latex
 from csj_ray.reporting.scores import Table
 
 CSV_HEADINGS = (
@@ -13,23 +15,10 @@ CSV_HEADINGS = (
     *("left_out", "on_validation", "nodes", "notes"),
     *("low", "high", "videos", "groups", "remarks"),
 )
-LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {character: "{" + character + "}" for character in "[]*"}  # they would extend a \\
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "±": r"$\pm$",
-    }
-)
 
 
 def as_markdown(table: Table, warnings: Sequence[str]) -> str:
-    head, *body = (f"| {' | '.join(row)} |" for row in _grid(table, _markdown))
+    head, *body = (f"| {' | '.join(row)} |" for row in _grid(table))
     rule = "| --- |" + " ---: |" * (len(_headings(table)) - 1)
     paragraphs = [
         f"## {_markdown(table.title)}",
@@ -41,26 +30,6 @@ def as_markdown(table: Table, warnings: Sequence[str]) -> str:
     return "\n\n".join(paragraphs) + "\n"
 
 
-def as_latex(table: Table, warnings: Sequence[str]) -> str:
-    """It needs no package."""
-    head, *body = (" & ".join(row) + r" \\" for row in _grid(table, _latex))
-    caption = [
-        _latex(f"{table.title.rstrip('.')}. {table.verdict}"),
-        *(rf"\textbf{{{_latex(warning)}}}" for warning in warnings),
-        *map(_latex, table.notes),
-    ]
-    lines = [
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{' '.join(caption)}}}",
-        rf"\begin{{tabular}}{{l{'r' * (len(_headings(table)) - 1)}}}",
-        *(r"\hline", head, r"\hline", *body, r"\hline"),
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
 def as_csv(table: Table, warnings: Sequence[str]) -> str:
     """One line for each score, unrounded."""
     notes = " ".join([table.verdict, *warnings, *table.notes]).lstrip()
@@ -68,7 +37,7 @@ def as_csv(table: Table, warnings: Sequence[str]) -> str:
     for label, cells in table.rows:
         for column, cell in zip(table.columns, cells, strict=True):
             if cell.text or cell.paper is not None:
-                ours = (cell.mean, cell.deviation, len(cell.values), cell.missing)
+                ours = (cell.words or cell.mean, cell.deviation, len(cell.values), cell.missing)
                 about = (cell.counts.get("left_out", 0), "validation" in cell.scored_on)
                 lines.append(
                     (
@@ -88,7 +57,17 @@ def csv_text(lines: Iterable[Sequence[object]]) -> str:
     return text.getvalue()
 
 
-FORMATS = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
+def table_files(
+    tables: Mapping[str, Table], warnings: Sequence[str], source: str
+) -> dict[str, str]:
+    """The text of each file. `tables` are by their paths, less the endings."""
+    texts = {}
+    for path, table in tables.items():
+        sourced = replace(table, notes=[*table.notes, source])
+        texts[f"{path}.md"] = as_markdown(sourced, warnings)
+        texts[f"{path}.csv"] = as_csv(sourced, warnings)
+        texts[f"{path}.tex"] = as_latex(table, warnings, path.removeprefix("tables/"), source)
+    return texts
 
 
 def _headings(table: Table) -> list[str]:
@@ -98,7 +77,7 @@ def _headings(table: Table) -> list[str]:
     return headings
 
 
-def _grid(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
+def _grid(table: Table) -> list[list[str]]:
     grid = [_headings(table)]
     compared = table.compared
     for label, cells in table.rows:
@@ -107,16 +86,12 @@ def _grid(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
             grid[-1].append(cell.in_full)
             if is_compared:
                 grid[-1].append("" if cell.paper is None else str(cell.paper))
-    return [list(map(escape, row)) for row in grid]
+    return [list(map(_markdown, row)) for row in grid]
 
 
 def _markdown(text: str) -> str:
     escaped = re.sub(r"[\\`*_\[\]|~$#]|:(?=//)", r"\\\g<0>", " ".join(text.split()))
     return html.escape(escaped, quote=False)
-
-
-def _latex(text: str) -> str:
-    return " ".join(text.split()).translate(LATEX)
 
 
 def _inert(value: object) -> object:

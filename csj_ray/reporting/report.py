@@ -2,16 +2,17 @@
 
 import json
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Collection
 from datetime import UTC, datetime
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from csj_ray.records import Record
-from csj_ray.reporting.caveats import accounts, incomparable, left_out_videos
+from csj_ray.records.finding import matching, with_nodes
+from csj_ray.reporting.caveats import accounts, incomparable, incomplete, left_out_videos
 from csj_ray.reporting.folder import LEFT_OUT, PAGE, replace_report
-from csj_ray.reporting.formats import FORMATS, csv_text
+from csj_ray.reporting.formats import csv_text, table_files
 from csj_ray.reporting.page import charts
 from csj_ray.reporting.page.details import DEFAULTS, read_details
 from csj_ray.reporting.page.diagram import lay_out
@@ -23,10 +24,13 @@ from csj_ray.storage import Location
 LEFT_OUT_LISTED = 1000  # on the page; left_out.csv has all
 
 
-def write_report(record: Record, folder: Location, force: bool = False) -> Location:
-    """Returns the page."""
-    record = _without_reports(record)
-    scores = Scores(record)
+def write_report(
+    record: Record, folder: Location, force: bool = False, nodes: Collection[str] = ()
+) -> Location:
+    """Returns the page. With `nodes`, as `--node` takes them, the recipe's tables are left out."""
+    shown = set(matching(record.run["nodes"], nodes, f"The run {record.run['id']}"))
+    whole = without_reports(record)
+    record, scores = with_nodes(whole, shown), Scores(whole, shown)
     verdicts = {
         f"tables/{quote(name, safe='')}.candidates": table
         for name, table in verdict_tables(record.results).items()
@@ -34,6 +38,7 @@ def write_report(record: Record, folder: Location, force: bool = False) -> Locat
     tables = verdicts | {  # by the paths of their files, less the endings
         f"tables/{quote(name, safe='')}": scores.recipe_table(spec)
         for name, spec in record.run["tables"].items()
+        if not nodes
     }
     if by_labels := scores.labels_table():
         tables["labels"] = by_labels
@@ -41,16 +46,12 @@ def write_report(record: Record, folder: Location, force: bool = False) -> Locat
         tables["means"] = scores.means_table()
     tables["nodes"] = scores.nodes_table()
 
-    warnings = [warning for warning in (incomparable(record), _incomplete(record)) if warning]
+    warnings = [warning for warning in (incomparable(record), incomplete(record)) if warning]
     source = f"From the run {record.run['id']} of the recipe {record.run['recipe']}."
-    texts = {
-        f"{path}.{ending}": render(replace(table, notes=[*table.notes, source]), warnings)
-        for path, table in tables.items()
-        for ending, render in FORMATS.items()
-    }
+    texts = table_files(tables, warnings, source)
     texts["nodes.md"] = "\n".join(texts[f"{path}.md"] for path in [*verdicts, "nodes"])
     plots = {
-        path: _templates().get_template("plot.svg").render(table=table, drawn=drawn)
+        path: templates({}).get_template("plot.svg").render(table=table, drawn=drawn)
         for path, table in tables.items()
         if (drawn := plot_of(table))
     }
@@ -62,28 +63,22 @@ def write_report(record: Record, folder: Location, force: bool = False) -> Locat
     return folder / PAGE
 
 
-def _without_reports(record: Record) -> Record:
+def without_reports(record: Record) -> Record:
     """A report has nothing to say of itself, and is unfinished while it is written."""
-    nodes = {name: node for name, node in record.run["nodes"].items() if node["kind"] != "report"}
-    results = {name: record.results[name] for name in nodes if name in record.results}
-    return Record(record.output, record.run | {"nodes": nodes}, results)
+    return with_nodes(record, {n for n, e in record.run["nodes"].items() if e["kind"] != "report"})
 
 
-def _incomplete(record: Record) -> str | None:
-    # A search is whole without its pruned and failed trials.
-    nodes = [name for name in record.run["nodes"] if "trial" not in record.results.get(name, {})]
-    lacking = sum(record.results.get(name, {}).get("status") != "done" for name in nodes)
-    return f"Incomplete: no result for {lacking:,} of {len(nodes):,} nodes." if lacking else None
-
-
-def _templates() -> Environment:
-    return Environment(
+def templates(anchors: dict[str, str]) -> Environment:
+    """`anchors` are those of the nodes that the page has a section for."""
+    environment = Environment(
         loader=PackageLoader("csj_ray.reporting"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals |= {"anchors": anchors, "plot": (charts.WIDTH, charts.HEIGHT)}
+    return environment
 
 
 def _page(
@@ -95,24 +90,24 @@ def _page(
 ) -> str:
     run = record.run
     nodes = {name: record.results.get(name, node) for name, node in run["nodes"].items()}
-    templates = _templates()
-    templates.globals |= {
-        "anchors": {name: f"node-{index}" for index, name in enumerate(nodes)},
-        "plot": (charts.WIDTH, charts.HEIGHT),
-    }
-    return templates.get_template("page.html").render(
-        run=run,
-        output=record.output,
-        started=f"{datetime.fromtimestamp(run['started'], UTC):%Y-%m-%d %H:%M} UTC",
-        warnings=warnings,
-        accounts=accounts(record),
-        tables=tables,
-        plots=plots,
-        nodes=nodes,
-        statuses=Counter(node["status"] for node in nodes.values()),
-        boxes=lay_out(nodes),
-        details=read_details(record),
-        left_out=left_out[:LEFT_OUT_LISTED],
-        left_out_count=len(left_out),
-        defaults={key: json.dumps(value) for key, value in DEFAULTS.items()},
+    anchors = {name: f"node-{index}" for index, name in enumerate(nodes)}
+    return (
+        templates(anchors)
+        .get_template("page.html")
+        .render(
+            run=run,
+            output=record.output,
+            started=f"{datetime.fromtimestamp(run['started'], UTC):%Y-%m-%d %H:%M} UTC",
+            warnings=warnings,
+            accounts=accounts(record),
+            tables=tables,
+            plots=plots,
+            nodes=nodes,
+            statuses=Counter(node["status"] for node in nodes.values()),
+            boxes=lay_out(nodes),
+            details=read_details(record),
+            left_out=left_out[:LEFT_OUT_LISTED],
+            left_out_count=len(left_out),
+            defaults={key: json.dumps(value) for key, value in DEFAULTS.items()},
+        )
     )

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean, stdev
 from typing import Any
@@ -47,6 +47,7 @@ class Cell:
     shows_error: bool = False  # the standard error, in place of the deviation
     interval: tuple[float, float] | None = None  # 95%; of a mean, the mean of its nodes'
     sample: Sample = field(default_factory=Sample)  # the smallest of its nodes'
+    words: str = ""  # in place of a number
 
     @property
     def mean(self) -> float | None:
@@ -63,7 +64,7 @@ class Cell:
     @property
     def text(self) -> str:
         if self.mean is None:
-            return "no result" if self.missing else ""
+            return "no result" if self.missing else self.words
         is_fine = self.metric.startswith("loss") or 0 < abs(self.mean) < 0.1
         style = (".3g" if is_fine else ".1f") if self.digits is None else f".{self.digits}f"
         figures = (value for value in (self.mean, self.spread) if value is not None)
@@ -71,9 +72,14 @@ class Cell:
 
     @property
     def remarks(self) -> list[str]:
+        within = ["95%: {:.1f} to {:.1f}".format(*self.interval)] if self.interval else []
+        return within + self.footing
+
+    @property
+    def footing(self) -> list[str]:
+        """The remarks besides its interval."""
         seeds = len(self.values)
         remarks = {
-            "95%: {:.1f} to {:.1f}".format(*self.interval or (0, 0)): self.interval,
             str(self.sample): self.sample.size,
             f"n={seeds}" + f" of {seeds + self.missing}" * bool(self.missing): seeds > 1
             or (seeds and self.missing),
@@ -104,12 +110,14 @@ class Table:
 
 
 class Scores:
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, shown: Collection[str] | None = None) -> None:
+        """Nodes that are not `shown` get no row, but a mean still has their caveats."""
         self.record = record
         self.done = {n: e for n, e in record.results.items() if e["status"] == "done"}
+        self.shown = {n: e for n, e in self.done.items() if shown is None or n in shown}
         self.merged_into = {
             (each["node"], _text(each["point"])): name
-            for name, entry in self.done.items()
+            for name, entry in self.shown.items()
             for each in entry["stands_for"]
         }
         points = sweep_points(_sweep(record.run))
@@ -143,7 +151,7 @@ class Scores:
                 for cell, column in zip(cells, spec["columns"], strict=True)
             )
         titles = [column["title"] for column in spec["columns"]]
-        return replace(self._table(spec["title"], titles, rows, self.averaged), plot=spec["plot"])
+        return replace(noted_table(spec["title"], titles, rows, self.averaged), plot=spec["plot"])
 
     def _by_step(self, cells: list[Cell], metrics: list[str]) -> list[list[Cell]]:
         """A row for each step at which the nodes of every column logged its metric."""
@@ -183,7 +191,7 @@ class Scores:
             for suffix in self.sweep
             if has
         ]
-        return self._table("Means over the sweep", metrics, rows, self.averaged)
+        return noted_table("Means over the sweep", metrics, rows, self.averaged)
 
     def labels_table(self) -> Table | None:
         """Each classifier's score against its labels, if their number is swept."""
@@ -202,20 +210,20 @@ class Scores:
                 rows.append((node + suffix, [count, self._mean(suffix, node, metric)]))
                 lines.append(node + rest)
         columns = ["Labelled videos", " or ".join(dict.fromkeys(scores.values()))]
-        table = self._table("Accuracy against labels", columns, rows, self.averaged)
+        table = noted_table("Accuracy against labels", columns, rows, self.averaged)
         return replace(table, plot="log", lines=lines)
 
     def nodes_table(self) -> Table:
         metrics = self._metrics()
         rows = [
             (name, [self._cell(m, [[name]] if m in has else []) for m in metrics])
-            for name, entry in self.done.items()
+            for name, entry in self.shown.items()
             if (has := headlines(entry["metrics"]))
         ]
-        return self._table("Scores of every node", metrics, rows, [])
+        return noted_table("Scores of every node", metrics, rows, [])
 
     def _metrics(self) -> list[str]:
-        found = {name for entry in self.done.values() for name in headlines(entry["metrics"])}
+        found = {name for entry in self.shown.values() for name in headlines(entry["metrics"])}
         return [name for name in HEADLINES if name in found] + sorted(found - set(HEADLINES))
 
     def _mean(self, suffix: str, node: str | None, metric: str, paper: float | None = None) -> Cell:
@@ -264,38 +272,38 @@ class Scores:
         parents = [p for p in entry["parents"] if entry["kind"] == "mean" and p in self.done]
         return [source for parent in parents for source in self._sources(parent)] or [entry]
 
-    def _table(
-        self, title: str, columns: list[str], rows: list[tuple[str, list[Cell]]], over: list[str]
-    ) -> Table:
-        cells = [cell for _, cells in rows for cell in cells]
-        is_error = any(cell.shows_error for cell in cells)
-        spread = "standard error" if is_error else "sample standard deviation"
-        notes = {
-            f"Ours are the mean ± the {spread} over n seeds; n=1 where none is given.": SEED
-            in over,
-            f"Each seed's score is a mean over the sweep of {SPLIT}.": SPLIT in over,
-            "The paper's figures are quoted from it, and were not measured here.": any(
-                cell.paper is not None for cell in cells
-            ),
-            "An interval shows how a score depends on which videos were scored, and counts groups "
-            "of related videos; it says nothing of another seed.": any(c.interval for c in cells),
-            **{
-                note: any(name in cell.scored_on for cell in cells)
-                for name, note in _SPLIT_NOTES.items()
-            },
-            **{
-                note: any(cell.counts.get(name) for cell in cells)
-                for name, (_, note) in COUNTS.items()
-            },
-            "Videos have several labels, so classifiers are scored by mAP.": any(
-                cell.values and cell.metric == "mAP" for cell in cells
-            ),
-            "The monitor's scores are retrieval among training videos.": any(
-                cell.values and cell.metric.startswith("monitor/recall") for cell in cells
-            ),
-            "Frames came from the frame cache, which is lossy.": any(cell.cached for cell in cells),
-        }
-        return Table(title, columns, rows, [note for note, applies in notes.items() if applies])
+
+def noted_table(
+    title: str, columns: list[str], rows: list[tuple[str, list[Cell]]], over: Collection[str]
+) -> Table:
+    """With the notes that its cells call for. `over` are the swept keys that were averaged."""
+    cells = [cell for _, cells in rows for cell in cells]
+    is_error = any(cell.shows_error for cell in cells)
+    spread = "standard error" if is_error else "sample standard deviation"
+    notes = {
+        f"Ours are the mean ± the {spread} over n seeds; n=1 where none is given.": SEED in over,
+        f"Each seed's score is a mean over the sweep of {SPLIT}.": SPLIT in over,
+        "The published figures are quoted, and were not measured here.": any(
+            cell.paper is not None for cell in cells
+        ),
+        "An interval shows how a score depends on which videos were scored, and counts groups "
+        "of related videos; it says nothing of another seed.": any(c.interval for c in cells),
+        **{
+            note: any(name in cell.scored_on for cell in cells)
+            for name, note in _SPLIT_NOTES.items()
+        },
+        **{
+            note: any(cell.counts.get(name) for cell in cells) for name, (_, note) in COUNTS.items()
+        },
+        "Videos have several labels, so classifiers are scored by mAP.": any(
+            cell.values and cell.metric == "mAP" for cell in cells
+        ),
+        "The monitor's scores are retrieval among training videos.": any(
+            cell.values and cell.metric.startswith("monitor/recall") for cell in cells
+        ),
+        "Frames came from the frame cache, which is lossy.": any(cell.cached for cell in cells),
+    }
+    return Table(title, columns, rows, [note for note, applies in notes.items() if applies])
 
 
 def _suffix(point: Values, left_out: Sequence[str]) -> str:

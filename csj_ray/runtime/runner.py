@@ -20,6 +20,7 @@ from csj_ray.graph.engine import Engine
 from csj_ray.graph.node import Node
 from csj_ray.graph.planner import Planner
 from csj_ray.models.published import is_published
+from csj_ray.nodes.cache_folder import mark_in_use
 from csj_ray.nodes.execution import execute, guarded
 from csj_ray.nodes.resources import Hardware, Wish, this_machine, wish_of
 from csj_ray.nodes.store import Store
@@ -74,6 +75,7 @@ def run_recipe(recipe: Recipe, nodes: list[Node], session: Session) -> Record:
             works = [work for work in list(engine.works.values()) if work.is_finished]
             entries = {work.node.name: work.entry(planner.store) for work in works}
             written = Record(output, describe() | ending, entries)
+            mark_in_use(cache_dir, run_id, is_in_use=not ending)
             written.write()
             return written
 

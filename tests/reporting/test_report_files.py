@@ -87,7 +87,11 @@ def test_every_file_carries_the_caveats(odd_report):
     files = [*odd_report.glob("tables/*"), *odd_report.glob("nodes.*"), odd_report / "report.html"]
     assert len(files) == 7
     for text in (file.read_text() for file in files):
-        assert "Not comparable with the paper" in text and "lossy" in text and "150" in text
+        assert (
+            "Not comparable with the published figures" in text
+            and "lossy" in text
+            and "150" in text
+        )
 
 
 def test_markdown_renders_names_as_they_are(odd_report):

@@ -79,7 +79,10 @@ def test_a_mean_carries_its_parents_caveats(tmp_path):
 )
 def test_a_changed_experiment_is_not_comparable(tmp_path, words, settings, reason):
     record = make_record(tmp_path, recipe_with(ROW) | settings, words)
-    assert incomparable(record) == f"Not comparable with the paper: this run used {reason}."
+    assert (
+        incomparable(record)
+        == f"Not comparable with the published figures: this run used {reason}."
+    )
 
 
 def test_paths_seeds_and_workers_leave_a_run_comparable(tmp_path):
