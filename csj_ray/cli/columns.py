@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from csj_ray.reporting.scores import Table
+    from csj_ray.reporting.scores import Cell, Table
 
 
 def print_columns(rows: Sequence[Sequence[str]]) -> None:
@@ -15,10 +15,18 @@ def print_columns(rows: Sequence[Sequence[str]]) -> None:
 
 
 def print_table(table: "Table") -> None:
-    body = [(label, *(cell.in_full for cell in cells)) for label, cells in table.rows]
-    print_columns([(table.title, *table.columns), *body])
+    rows = [(table.title, *table.columns, "")]
+    for label, cells in table.rows:
+        shared = table.shared_footing(cells)
+        rows.append((label, *(_cell(cell, shared) for cell in cells), ", ".join(shared)))
+    print_columns(rows)
     for note in table.notes:
         print(printable(note))
+
+
+def _cell(cell: "Cell", said: Sequence[str]) -> str:
+    own = ", ".join(remark for remark in cell.footing if remark not in said)
+    return " ".join(filter(None, [cell.text, cell.bounds, own and f"({own})"]))
 
 
 def printable(text: str) -> str:

@@ -3,6 +3,7 @@ the settings in which it differs from other nodes of its name."""
 
 import argparse
 import json
+import re
 import shlex
 import sys
 from datetime import datetime, timedelta
@@ -51,7 +52,8 @@ def _row(name: str, node: dict[str, Any]) -> tuple[str, ...]:
 
     metrics = node.get("metrics", {})
     scores = ", ".join(one_line(metrics, headlines(metrics)[:1], node.get("scored_on")))
-    differs = [f"{key}={value}" for key, value in node["differs"].items()]
+    in_name = re.split(r"[\[,\]]", name)  # a swept setting
+    differs = [word for k, v in node["differs"].items() if (word := f"{k}={v}") not in in_name]
     if len(differs) > SETTINGS_SHOWN:
         differs[SETTINGS_SHOWN:] = [f"and {len(differs) - SETTINGS_SHOWN} more"]
     status = "reused" if node.get("reused") and node["status"] == "done" else node["status"]

@@ -2,15 +2,18 @@
 published model."""
 
 import os
+from typing import TYPE_CHECKING
 
 from csj_ray.errors import UserError
 from csj_ray.models import ENCODER_FILE
 from csj_ray.models.header import read_header
 from csj_ray.models.published import is_published
-from csj_ray.models.weights import Weights
 from csj_ray.records import RESULTS_FILE
 from csj_ray.records.finding import ENCODER, Wanted, find_in_output, split_run
 from csj_ray.storage import Location, user_cache
+
+if TYPE_CHECKING:
+    from csj_ray.models.weights import Weights
 
 PathOrUri = str | os.PathLike[str] | Location
 
@@ -64,8 +67,10 @@ def read_weights(
     usual: str = ENCODER,
     run: str | int | None = None,
     with_head: bool = False,
-) -> Weights:
+) -> "Weights":
     """Weights that are ready to give features."""
+    from csj_ray.models.weights import Weights  # `csj info` finds a file without torch
+
     weights = Weights.read(find_file(source, node, usual, run=run, with_head=with_head))
     if weights.lacks_statistics:
         raise UserError(

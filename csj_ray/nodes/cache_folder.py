@@ -13,7 +13,7 @@ _IN_USE = "in-use"
 # small, and `splits` is no cache at all: it remembers which videos were held out.
 _PARTS = {
     "Frame caches": ("", r"\d+(x\d+)?-(stored|[\d.]+fps)-jpeg-\d+db-v\d+-probe\d+"),
-    "Cached features": ("encoded", r".*[0-9a-f]{8}-v\d+"),
+    "Cached features": ("encoded", r"[0-9a-f]{32}-v\d+"),
     "Converted models": ("published", r".+-v\d+\.safetensors"),
 }
 

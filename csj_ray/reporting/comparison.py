@@ -9,7 +9,7 @@ from csj_ray.errors import UserError
 from csj_ray.records import Record, run_ids
 from csj_ray.records.finding import declared_name, matching, with_nodes
 from csj_ray.reporting.caveats import incomplete, reduced
-from csj_ray.reporting.differences import settings_behind, value_in, varying
+from csj_ray.reporting.differences import settings_behind, values_in, varying
 from csj_ray.reporting.folder import PAGE, replace_report
 from csj_ray.reporting.footing import Sample, scored_on
 from csj_ray.reporting.formats import table_files
@@ -31,15 +31,7 @@ class Comparison:
         self.whole = dict(zip(_labels(records), map(without_reports, records), strict=True))
         self.records = {label: with_nodes(each, self.kept) for label, each in self.whole.items()}
         self.tables = {"scores": self._scores(), "settings": self._settings()}
-        self.warnings = [
-            *self._other_videos(),
-            *(
-                f"{label}: {warning}"
-                for label, record in self.records.items()
-                for warning in (reduced(record), incomplete(record))
-                if warning
-            ),
-        ]
+        self.warnings = [*self._other_videos(), *self._caveats()]
 
     def write(self, folder: Location, force: bool = False) -> Location:
         """Returns the page."""
@@ -82,8 +74,8 @@ class Comparison:
         rows: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for node, columns in groups.items():
             for key in varying([each for column in columns for each in column]):
-                values = [", ".join(dict.fromkeys(value_in(s, key) for s in c)) for c in columns]
-                if len({value for value, c in zip(values, columns, strict=True) if c}) > 1:
+                values = [", ".join(values_in(column, key)) for column in columns]
+                if len(set(values) - {""}) > 1:
                     rows[key, *values].append(node)
         repeats = Counter(key for key, *_ in rows)
         body = [
@@ -91,6 +83,13 @@ class Comparison:
             for (key, *rest), nodes in sorted(rows.items())
         ]
         return Table("Settings that differ", list(self.records), body)
+
+    def _caveats(self) -> list[str]:
+        runs: dict[str, list[str]] = defaultdict(list)
+        for label, record in self.records.items():
+            for warning in filter(None, (reduced(record), incomplete(record))):
+                runs[warning].append(label)
+        return [f"{', '.join(labels)}: {warning}" for warning, labels in runs.items()]
 
     def _other_videos(self) -> list[str]:
         """Older records have no fingerprint, so the counts and the splits are compared too."""

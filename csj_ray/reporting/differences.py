@@ -3,9 +3,10 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cache
 
-from csj_ray.config.validation import Values, flattened
+from csj_ray.config.validation import Values, WholeConfig, flattened
 from csj_ray.features import declared
 from csj_ray.records import Record
 from csj_ray.reporting.page.details import DEFAULTS
@@ -27,7 +28,7 @@ def settings_behind(record: Record) -> dict[str, Settings]:
 
 def varying(group: Sequence[Settings]) -> list[str]:
     keys = dict.fromkeys(key for settings in group for key in settings)
-    found = [key for key in keys if len({value_in(each, key) for each in group}) > 1]
+    found = [key for key in keys if len(values_in(group, key)) > 1]
     # A published model brings dozens of options, and its name says it all.
     return [key for key in found if not ("weights" in found and key.startswith("model.options"))]
 
@@ -35,23 +36,35 @@ def varying(group: Sequence[Settings]) -> list[str]:
 def telling_apart(group: Sequence[Settings]) -> list[Settings]:
     """For each of a group, enough of its settings to tell it from any that differ."""
     keys = varying(group)
-    usual = {
-        key: Counter(value_in(each, key) for each in group).most_common(1)[0][0]
-        for key in (keys if len(keys) > FEW else [])
-    }
+    usual = {key: values_in(group, key).most_common(1)[0][0] for key in keys if len(keys) > FEW}
     return [
-        {key: value for key in keys if (value := value_in(each, key)) != usual.get(key)}
+        {k: v for k in keys if (v := _value(each, k)) is not None and v != usual.get(k)}
         for each in group
     ]
 
 
-def value_in(settings: Settings, key: str) -> str:
-    """An older run lacks the settings that were added since, and ran as their defaults do."""
-    return settings[key] if key in settings else _spelt(DEFAULTS.get(key))
+def values_in(group: Sequence[Settings], key: str) -> Counter[str]:
+    """Among those of the group that the setting bears on."""
+    return Counter(value for each in group if (value := _value(each, key)) is not None)
+
+
+def _value(settings: Settings, key: str) -> str | None:
+    """A key that has no default, such as one under `custom`, is null where it is not given."""
+    return settings.get(key, None if key in DEFAULTS else "null")
 
 
 def _own(entry: Values) -> Settings:
-    config, read = entry["config"], _read_by(entry["kind"], entry["config"].get("method"))
+    """An older run lacks the settings that were added since, and ran as their defaults do."""
+    kind, method = entry["kind"], entry["config"].get("method")
+    return _defaults(kind, method) | _read(entry["config"], _read_by(kind, method))
+
+
+@cache
+def _defaults(kind_name: str, method: str | None) -> Settings:
+    return _read(asdict(WholeConfig()), _read_by(kind_name, method))
+
+
+def _read(config: Values, read: set[str] | None) -> Settings:
     if read is None:
         return {key: _spelt(value) for key, value in flattened(config).items()}
     groups = {name.partition(".")[0] for name in read}

@@ -79,7 +79,6 @@ def _marks(table: Table) -> tuple[dict[str, str], str]:
     else:
         marks = {text: f"$^{{{_letters(n)}}}$" for n, text in enumerate(filter(None, remarks))}
         notes = [f"{mark}{_text(text)}." for text, mark in marks.items()]
-    notes += [r"In brackets are 95\% intervals."] * any(cell.interval for cell in cells)
     return marks, " ".join([*notes, *map(_text, table.notes)])
 
 
@@ -94,8 +93,8 @@ def _columns(table: Table, marks: dict[str, str]) -> Iterator[list[Column]]:
         cells = [row[index] for _, row in table.rows]
         heading = title + " (ours)" * is_compared
         # An interval is in a smaller type.
-        shown = [each for cell in cells for each in (cell.text + " ", _interval(cell)[2:])]
-        ours = [(_score(cell, marks), _text(_interval(cell))) for cell in cells]
+        shown = [each for cell in cells for each in (cell.text + " ", cell.bounds[2:])]
+        ours = [(_score(cell, marks), _text(cell.bounds)) for cell in cells]
         group = [(heading, ours, _width(shown, heading))]
         if is_compared:
             theirs = ["" if cell.paper is None else str(cell.paper) for cell in cells]
@@ -109,10 +108,6 @@ def _score(cell: Cell, marks: dict[str, str]) -> str:
         return _wrapped(cell.words, LONGEST, "raggedleft")
     mark = marks.get(", ".join(cell.footing), "") if cell.nodes else ""
     return re.sub("^-", "$-$", _text(cell.text)) + mark
-
-
-def _interval(cell: Cell) -> str:
-    return "[{:.1f}, {:.1f}]".format(*cell.interval) if cell.interval else ""
 
 
 def _width(texts: Sequence[str], heading: str) -> float:

@@ -71,6 +71,10 @@ class Cell:
         return " ± ".join(format(value, style) for value in figures)
 
     @property
+    def bounds(self) -> str:
+        return "[{:.1f}, {:.1f}]".format(*self.interval) if self.interval else ""
+
+    @property
     def remarks(self) -> list[str]:
         within = ["95%: {:.1f} to {:.1f}".format(*self.interval)] if self.interval else []
         return within + self.footing
@@ -107,6 +111,12 @@ class Table:
         """Whether each column has figures of the paper's."""
         columns = range(len(self.columns))
         return [any(cells[index].paper is not None for _, cells in self.rows) for index in columns]
+
+    @staticmethod
+    def shared_footing(row: Sequence[Cell]) -> list[str]:
+        """The remarks that hold for every score of a row, and so need saying only once."""
+        found = [cell.footing for cell in row if cell.nodes and cell.values]
+        return [each for each in next(iter(found), []) if all(each in other for other in found)]
 
 
 class Scores:
@@ -286,8 +296,10 @@ def noted_table(
         "The published figures are quoted, and were not measured here.": any(
             cell.paper is not None for cell in cells
         ),
-        "An interval shows how a score depends on which videos were scored, and counts groups "
-        "of related videos; it says nothing of another seed.": any(c.interval for c in cells),
+        "A 95% interval, in brackets, shows how a score depends on which videos were scored. It "
+        "counts groups of related videos, and says nothing of another seed.": any(
+            cell.interval for cell in cells
+        ),
         **{
             note: any(name in cell.scored_on for cell in cells)
             for name, note in _SPLIT_NOTES.items()
