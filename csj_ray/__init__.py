@@ -8,6 +8,7 @@ from csj_ray.features import declared
 
 if TYPE_CHECKING:
     from csj_ray.config.data import DataConfig as DataConfig
+    from csj_ray.config.network import ClipConfig as ClipConfig
     from csj_ray.config.overrides import Sweep as Sweep
     from csj_ray.datasets import open_dataset as open_dataset
     from csj_ray.datasets.layouts.choice import Layout as Layout
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from csj_ray.datasets.layouts.manifest import entries as entries
     from csj_ray.errors import UserError as UserError
     from csj_ray.evaluation.encoder import load_encoder as load_encoder
+    from csj_ray.evaluation.inputs import centre_clips as centre_clips
+    from csj_ray.evaluation.inputs import open_video as open_video
     from csj_ray.methods.base import Method as Method
     from csj_ray.models.backbone import Backbone as Backbone
     from csj_ray.nodes.kind import Kind as Kind
@@ -39,6 +42,9 @@ _HOMES = {
     "NodeResult": "csj_ray.reporting.results",
     "RunFailed": "csj_ray.reporting.results",
     "load_encoder": "csj_ray.evaluation.encoder",
+    "open_video": "csj_ray.evaluation.inputs",
+    "centre_clips": "csj_ray.evaluation.inputs",
+    "ClipConfig": "csj_ray.config.network",
     "read_frames": "csj_ray.video",
     "frame_count": "csj_ray.video",
     "FrameSpec": "csj_ray.video",

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     survey = Survey(output, ids, args.node)
     outcomes = []
     for spare in survey.spare:
-        if spare.is_cache and not args.caches:
+        if spare.cache and not args.caches:
             outcomes.append((spare, "kept without --caches"))
         elif args.delete:
             outcomes.append((spare, "deleted" if spare.delete() else "kept, since it is running"))

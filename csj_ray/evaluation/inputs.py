@@ -12,6 +12,7 @@ from csj_ray.video.records import Frames
 
 
 def open_video(path: str | os.PathLike[str] | Location | Video) -> Video:
+    """A video file, at a path or a URI, for `centre_clips`."""
     if isinstance(path, Video):
         return path
     file = Location.of(path)

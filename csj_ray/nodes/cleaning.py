@@ -28,12 +28,12 @@ class Spare:
     folder: Location
     places: list[Location]  # files or folders
     bytes: int
-    is_cache: bool = False
+    cache: Location | None = None  # that it is a part of
 
     def delete(self) -> bool:
-        """False if a run has taken the node since it was looked at."""
-        held = nullcontext() if self.is_cache else claim(self.folder)
-        if held is None:
+        """False if a run has taken the node or the cache since it was looked at."""
+        held = nullcontext() if self.cache else claim(self.folder)
+        if held is None or (self.cache and is_in_use(self.cache)):
             return False
         with held:
             for place in self.places:
@@ -100,7 +100,7 @@ class Survey:
         caches = {_cache_of(record) for record in self.records}
         for cache in sorted(caches, key=str):
             parts = [
-                Spare(what, place, [place], size, is_cache=True)
+                Spare(what, place, [place], size, cache)
                 for what, place, size in cache_parts(cache)
                 if not any(file.is_inside(place) for file in self._weights)
             ]

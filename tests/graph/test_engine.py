@@ -104,6 +104,12 @@ def test_a_search_prunes_on_validation_and_hands_its_winner_on(tmp_path):
         and found["search"]["metrics"]["on"] == "validation"
     )
     assert (found["final"]["metrics"]["lr"], found["final"]["metrics"]["on"]) == (0.01, "test")
+    last = [tmp_path / found[f"search#{n}"]["folder"] / "checkpoints" for n in range(4)]
+    for folder in last:
+        folder.mkdir()
+        (folder / "step-00000001.safetensors").touch()
+    assert main(["clean", str(tmp_path), "--delete"]) == 0
+    assert [any(folder.iterdir()) for folder in last] == [True, False, True, False]
     assert all(entry["reused"] for entry in run(tmp_path, recipe).values())
 
 

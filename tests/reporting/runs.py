@@ -23,7 +23,7 @@ def make_record(folder, recipe, words=(), metrics=lambda node: {"top1": 50.0}, *
         work = Work(node, "done", result={"metrics": found})
         if found is None:
             work = Work(node, "failed", error="it broke")
-        stored = {"key": node.identity, "folder": f"nodes/{node.identity}"}
+        stored = {"key": node.identity, "folder": f"nodes/{node.kind_name}-{node.identity}"}
         results[node.name] = work.entry(Store(output)) | stored
     about = {
         "id": "1",

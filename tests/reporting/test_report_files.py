@@ -15,6 +15,7 @@ from PIL import Image
 from csj_ray.cli.main import main
 from csj_ray.errors import UserError
 from csj_ray.evaluation.class_scores import class_details
+from csj_ray.reporting.footing import HEADLINES
 from csj_ray.reporting.page import details
 from csj_ray.reporting.report import write_report
 from csj_ray.storage import Location
@@ -87,11 +88,8 @@ def test_every_file_carries_the_caveats(odd_report):
     files = [*odd_report.glob("tables/*"), *odd_report.glob("nodes.*"), odd_report / "report.html"]
     assert len(files) == 7
     for text in (file.read_text() for file in files):
-        assert (
-            "Not comparable with the published figures" in text
-            and "lossy" in text
-            and "150" in text
-        )
+        assert "Not comparable with the published figures" in text
+        assert "lossy" in text and "150" in text
 
 
 def test_markdown_renders_names_as_they_are(odd_report):
@@ -127,13 +125,31 @@ def test_latex_escapes_names(odd_report):
     assert "\n{[}1{]} {*} & " in text
 
 
+@pytest.fixture
+def large_table(tmp_path):
+    """Of a recipe that quotes no figure: too wide and too long for one page."""
+    scores = {name + end: 12.5 for name in HEADLINES[:9] for end in ("", "_low", "_high")}
+    words = ["scale=toy", "finetune.lr=0.1,0.001", "seed=range(15)"]
+    record = make_record(tmp_path, recipe_with(), words, lambda _: scores | {"videos": 3783})
+    write_report(record, Location.of(tmp_path / "large"))
+    return (tmp_path / "large/nodes.tex").read_text()
+
+
+def test_latex_keeps_every_score_and_names_no_paper(large_table):
+    assert large_table.count("12.5\\\\[-2pt]") == 30 * 9
+    assert "shrunk by scale=toy" in large_table and "3,783 videos" in large_table
+    assert not re.search("paper|published|CSJ", large_table)
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_compiles(odd_report):
-    table = next(odd_report.glob("tables/*.tex")).read_text()
-    document = rf"\documentclass{{article}}\begin{{document}}{table}\end{{document}}"
+@pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
+def test_latex_compiles_and_fits_the_page(columns, odd_report, large_table):
+    tables = next(odd_report.glob("tables/*.tex")).read_text() + large_table
+    document = rf"\documentclass[{columns}]{{article}}\begin{{document}}{tables}\end{{document}}"
     (odd_report / "paper.tex").write_text(document)
     command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
-    assert subprocess.run(command, cwd=odd_report, capture_output=True).returncode == 0
+    done = subprocess.run(command, cwd=odd_report, capture_output=True, check=True)
+    assert not re.findall(rb"Overfull.*|Float too large.*|multiply.defined", done.stdout)
 
 
 def test_a_large_run_shows_some_nodes_in_full(tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 
 import hydra
 import numpy as np
@@ -84,10 +85,26 @@ def test_what_no_setting_can_hold_is_refused(overrides, message):
 
 def test_the_docs_import_only_from_the_package_itself():
     text = "".join(page.read_text() for page in [*DOCS.rglob("*.md"), DOCS.parent / "README.md"])
-    assert re.findall(r"(?:from|import) csj_ray\.\S+", text) == []
+    assert re.findall(r"(?:from|import) `?csj_ray\.\S+|`csj_ray\.\w+\.\S+", text) == []
     imported = ",".join(re.findall(r"from csj_ray import ([\w, ]+)", text))
     used = {*re.findall(r"\w+", imported), *re.findall(r"csj_ray\.(\w+)\(", text)}
     assert "run" in used and used <= set(dir(csj_ray))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "config.data:DataConfig",
+        "datasets:open_dataset",
+        "storage:user_cache",
+        "evaluation.inputs:centre_clips",
+        "evaluation.inputs:open_video",
+        "sampling.clips:random_clip",
+        "nodes.kind:Kind",
+    ],
+)
+def test_the_longer_imports_of_the_released_docs_give_the_same(name):
+    assert resolve_name(f"csj_ray.{name}") is getattr(csj_ray, name.partition(":")[2])
 
 
 def test_the_package_is_light_to_import():
