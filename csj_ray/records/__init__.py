@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, TypeVar
+from typing import Any
 
 from csj_ray.errors import UserError
 from csj_ray.storage import Location, check_format
@@ -16,8 +16,6 @@ from csj_ray.storage import Location, check_format
 FORMAT_VERSION = 1
 RUNS, RUN_FILE, RESULTS_FILE = "runs", "run.json", "results.json"
 READERS = 16  # threads
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def read_records(output: Location, ids: Iterable[str]) -> Iterator[Record | User
     return _each(output, read, ids)
 
 
-def _each(output: Location, ask: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
+def _each[A, B](output: Location, ask: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
     """An object store is asked for several at once."""
     with ThreadPoolExecutor(READERS) as pool:
         yield from map(ask, items) if output.is_local else pool.map(ask, items)

@@ -63,7 +63,8 @@ def find_run(source: str | os.PathLike[str], run: str | int | None = None) -> Re
 
 def chosen_runs(source: str, runs: Collection[str]) -> tuple[Location, list[str]]:
     """The output, and the ids that `source` or `--run` choose in it, which may be none."""
-    found = [split_run(Location.of(source), run) for run in runs or [None]]
+    place = Location.of(source)
+    found = [split_run(place, run) for run in runs] or [split_run(place)]
     return found[0][0], [run_id for _, run_id in found if run_id]
 
 

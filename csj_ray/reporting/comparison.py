@@ -1,6 +1,6 @@
 """Several runs side by side: their scores, the settings that differ, and their loss curves."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -21,6 +21,8 @@ from csj_ray.reporting.verdicts import verdict_tables
 from csj_ray.storage import Location
 
 NAMED = 5  # nodes in a warning
+
+Row = tuple[list[str], list[str]]  # of a setting: some nodes, and its value in each run, or ""
 
 
 class Comparison:
@@ -71,16 +73,16 @@ class Comparison:
         for column, found in enumerate(settings):
             for name in (name for name in found if name in self.kept and "#" not in name):
                 groups[declared_name(name)][column].append(found[name])
-        rows: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        rows: dict[str, list[Row]] = defaultdict(list)
         for node, columns in groups.items():
             for key in varying([each for column in columns for each in column]):
                 values = [", ".join(values_in(column, key)) for column in columns]
                 if len(set(values) - {""}) > 1:
-                    rows[key, *values].append(node)
-        repeats = Counter(key for key, *_ in rows)
+                    _merge(rows[key], node, values)
         body = [
-            (key + f" ({', '.join(nodes)})" * (repeats[key] > 1), [Cell("", words=v) for v in rest])
-            for (key, *rest), nodes in sorted(rows.items())
+            (key + f" ({', '.join(nodes)})" * (len(found) > 1), [Cell("", words=v) for v in values])
+            for key, found in sorted(rows.items())
+            for nodes, values in found
         ]
         return Table("Settings that differ", list(self.records), body)
 
@@ -126,6 +128,17 @@ class Comparison:
             drawn = charts_of(sorted(rows, key=lambda row: row["step"]))
             charts += [replace(chart, title=node) for chart in drawn]
         return charts
+
+
+def _merge(rows: list[Row], node: str, values: list[str]) -> None:
+    """A run that lacks the node disagrees with no row."""
+    for nodes, others in rows:
+        pairs = list(zip(values, others, strict=True))
+        if all(ours == theirs for ours, theirs in pairs if ours and theirs):
+            nodes.append(node)
+            others[:] = (ours or theirs for ours, theirs in pairs)
+            return
+    rows.append(([node], values))
 
 
 def _labels(records: Sequence[Record]) -> list[str]:

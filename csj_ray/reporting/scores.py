@@ -104,6 +104,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     plot: str | None = None  # as in TableConfig
     verdict: str = ""  # what follows from it, in a sentence or two
+    chosen: str | None = None  # the label of the row that won
     lines: Sequence[str] = ()  # of the plot, for each row; otherwise all rows are one line
 
     @property

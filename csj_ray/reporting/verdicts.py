@@ -22,14 +22,16 @@ def verdict_tables(results: dict[str, Values]) -> dict[str, Table]:
 
 def _table(name: str, verdict: str, candidates: list[Values]) -> Table:
     columns = list(dict.fromkeys(title for each in candidates for title in each["scores"]))
-    rows = []
+    rows, chosen = [], None
     for each in candidates:
         cells = [
             *(_cell(each["scores"].get(title), 1) for title in columns),
             _cell(each["seconds"], 0),
         ]
-        rows.append((each["name"] + " (chosen)" * each["chosen"], cells))
-    return Table(f"Candidates of {name}", [*columns, "Seconds"], rows, [NOTE], verdict=verdict)
+        rows.append((label := each["name"] + " (chosen)" * each["chosen"], cells))
+        chosen = label if each["chosen"] else chosen
+    title = f"Candidates of {name}"
+    return Table(title, [*columns, "Seconds"], rows, [NOTE], verdict=verdict, chosen=chosen)
 
 
 def _cell(value: float | None, digits: int) -> Cell:

@@ -33,7 +33,8 @@ def test_info_says_what_an_encoder_is_and_where_it_came_from(buried, node, csj):
     found = json.loads(csj("info", buried, "--run", 1, "--node", "finetune", "--json").out)
     assert found["head"]["classes"] == ["tall", "wide"] and found["model"]["depth"] == 10
     assert node("pretrain").name.endswith(found["origin"]["started_from"]["key"])
-    assert "the node pretrain, of the kind pretrain, 3 steps" in csj("info", buried).out
+    text = csj("info", buried).out
+    assert "depth=10" in text and "the node pretrain, of the kind pretrain, 3 steps" in text
     assert "checkpoint" in csj("info", next(node("pretrain").glob("checkpoints/step-*"))).out
 
 

@@ -91,6 +91,17 @@ def test_two_runs_of_one_output_are_compared_and_settings_stay_text(tmp_path, ca
     assert [row["mean"] for row in rows] == ["null", f"'{ODD}"]
 
 
+def test_nodes_share_a_settings_row_though_a_run_lacks_some(tmp_path):
+    nodes = BOTH | {"other": {"kind": "finetune", "set": {"model.depth": 10}}}
+    output = write_run(tmp_path, "a", nodes=nodes).output
+    nodes["other"]["set"] = {"model.depth": 34}
+    write_run(tmp_path, "b", "clip.stride=1", nodes=nodes)
+    write_run(tmp_path, "c", "clip.stride=2", nodes=PROBE)
+    assert main(["report", str(output), *["--run", "a", "--run", "b", "--run", "c"]]) == 0
+    rows = read_csv(tmp_path / "output/comparison/settings.csv")
+    assert [row["row"] for row in rows] == ["clip.stride"] * 3 + ["model.depth"] * 2
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
