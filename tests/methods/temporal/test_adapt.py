@@ -123,6 +123,8 @@ def test_the_work_fills_its_share_of_the_budget(sizing):
 def test_what_the_user_chose_is_kept_and_too_little_is_refused(sizing):
     fixed = replace(sizing, open=("clip.stride",), budget=1000)
     assert fixed.choose() == (ClipConfig(4, 4, 224, 256), 4)
+    sized = replace(fixed, clip=ClipConfig(4, 4, 112, 256), open=("clip.short_side",))
+    assert sized.choose()[0].short_side == 112  # the picture is not cut down to its middle
     with pytest.raises(UserError, match="set budget=6m"):
         replace(fixed, budget=100).choose()
 

@@ -45,7 +45,7 @@ class Candidate:
         return replace(self, hits={k: hits[kept] for k, hits in self.hits.items()}, rows=rows)
 
 
-class _BothWays(Views):
+class BothWays(Views):
     def windows(self, clip: ClipConfig, video: Video) -> Windows:
         forwards = super().windows(clip, video)
         return np.concatenate([forwards, forwards[:, ::-1]])
@@ -116,7 +116,7 @@ def _scored(
         }
     encoder = CachingEncoder(backbone, weights.clip, worker.precision, job.cache_dir)
     clips = max(TemporalConfig.of(job.config).clips, 2)
-    views = Views(clips) if has_labels else _BothWays(clips)
+    views = Views(clips) if has_labels else BothWays(clips)
 
     def halves(features: Tensor) -> Tensor:
         return torch.stack([h.mean(1) for h in features.unflatten(0, (-1, clips)).chunk(2, 1)], 1)

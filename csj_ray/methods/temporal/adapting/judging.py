@@ -11,9 +11,7 @@ from csj_ray.evaluation.retrieval import nearest
 RIDGE = 0.1  # times the number of videos, on standardised features
 
 Floats = NDArray[np.float32]
-Hits = dict[
-    str, NDArray[np.float64]
-]  # by the score's title: from 0 to 1, for each validation video
+Hits = dict[str, NDArray[np.float64]]  # by title: from 0 to 1, for each validation video
 
 
 @dataclass(frozen=True)
@@ -43,11 +41,17 @@ def without_labels(training: Features, validation: Features) -> Hits:
     assert training.backwards is not None and validation.backwards is not None
     rows = np.arange(len(validation.forwards))
     found = nearest(validation.forwards[:, 0], validation.forwards[:, 1], 1)[1][:, 0]
-    known = np.concatenate([training.forwards, training.backwards]).mean(1)
-    asked = np.concatenate([validation.forwards, validation.backwards]).mean(1)
-    directions = np.eye(2, dtype=bool).repeat(len(known) // 2, 0)
-    ahead, back = np.split(_ridge(known, directions, asked).argmax(1), 2)
-    return {"Own video": (found == rows).astype(float), "Direction": (1 - ahead + back) / 2}
+    known = np.stack([training.forwards, training.backwards]).mean(2)
+    asked = np.stack([validation.forwards, validation.backwards]).mean(2)
+    told = directions_told(known, asked).mean(0)
+    return {"Own video": (found == rows).astype(float), "Direction": told}
+
+
+def directions_told(known: Floats, asked: Floats) -> NDArray[np.bool_]:
+    """(2, videos): where a classifier is right, from (2, videos, C) features, forwards first."""
+    directions = np.eye(2, dtype=bool).repeat(known.shape[1], 0)
+    scores = _ridge(np.concatenate(known), directions, np.concatenate(asked))
+    return np.asarray(scores.argmax(1).reshape(2, -1) == np.arange(2)[:, None])
 
 
 def gain(ours: Hits, theirs: Hits, groups: NDArray[np.int64]) -> tuple[float, float]:

@@ -54,9 +54,10 @@ class Sizing:
         clip = self._with(self.clip, frames=FRAMES)
         stride = (self._usual_length(clip) - 1) // max(clip.frames - 1, 1)
         clip = self._with(clip, stride=min(max(stride, 1), STRIDE))  # most videos hold a clip
-        if "clip.size" not in self.open or "clip.short_side" not in self.open:
+        if "clip.short_side" not in self.open:
             return [clip]
-        sides = (max(round(scale * clip.size / self.patch) * self.patch, 16) for scale in SCALES)
+        scaled = [max(round(scale * clip.size / self.patch) * self.patch, 16) for scale in SCALES]
+        sides = scaled if "clip.size" in self.open else [clip.size]
         # All of the picture, squeezed into the square: a crop would cut motion off.
         return [self._with(clip, size=s, short_side=s, stretch_to=s) for s in dict.fromkeys(sides)]
 
