@@ -24,10 +24,13 @@ _SUFFIXES = {
     "bink": "bik",
     "flic": "flc fli",
     "film_cpk": "cpk",
+    "ipmovie": "mve",
+    "vivo": "viv",
+    "wsvqa": "vqa",
 }
 _OWN_NAMES = (
-    "apng apv cine flv gif gxf h261 h263 ivf lxf mxf mxg nsv nut nuv obu r3d roq ser smk swf thp "
-    "vc1 wtv"
+    "4xm apng apv cdxl cine dxa flv gif gxf h261 h263 ifv ivf ivr lxf moflex mtv mxf mxg nsv nut "
+    "nuv obu pmp pva r3d rl2 roq ser smk swf thp ty usm vc1 wtv yop"
 )
 _SUFFIXES |= {name: name for name in _OWN_NAMES.split()}
 # Other formats that are found under those suffixes, or in files that are named one by one.

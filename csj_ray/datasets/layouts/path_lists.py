@@ -54,9 +54,8 @@ def read_list(file: Location, source: DatasetFiles, usual: Headings | None = Non
     files, is_borrowed = locate(file, listing, listed, data.names)
     rows = Rows(table, listed, files, source_videos(listed), is_borrowed)
     if not table.headings and _counts_frames(rows, listing):
-        note = f"{file.name} is read as PATH FRAMES"
         cells = {role: column for role, column in table.cells.items() if role != "label"}
-        table = replace(table, cells=cells, notes=(*table.notes, note))
+        table = replace(table, cells=cells, form="PATH FRAMES")
     if data.columns.label == FOLDER_LABEL and "label" not in table.headings:
         table = _with_labels_of_folders(table, _paths(rows, listing))
     if not _has_split(rows, data.names) and not data.columns.split:

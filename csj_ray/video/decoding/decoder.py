@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import count
+from itertools import chain, count, dropwhile, islice
 
 import av
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from csj_ray.retries import with_retries
 from csj_ray.storage import Location
 from csj_ray.video.decoding.container import open_track
-from csj_ray.video.decoding.damage import Shown, straight
+from csj_ray.video.decoding.damage import MOST_HELD, Shown, straight
 from csj_ray.video.decoding.pixels import upright_rgb
 from csj_ray.video.decoding.probing import digest
 from csj_ray.video.decoding.reading import BlockReader
@@ -27,6 +27,8 @@ from csj_ray.video.records import (
     VideoInfo,
     unpack,
 )
+
+type Numbered = Iterator[tuple[int, av.VideoFrame | None]]
 
 
 def decode(video: Video, wanted: Integers, size: tuple[int, int]) -> Iterator[Frames | None]:
@@ -93,7 +95,8 @@ def _frames(video: Video, wanted: Integers) -> Iterator[av.VideoFrame | None]:
     if done == len(wanted):
         return
     with open_track(source, info.stream) as track:
-        for number, frame in _numbered(straight(track), info):
+        shown = straight(track)
+        for number, frame in _numbered(shown, info) if info.stamps else _counted(shown):
             while number >= wanted[done]:
                 yield frame if number == wanted[done] else None
                 done += 1
@@ -102,17 +105,28 @@ def _frames(video: Video, wanted: Integers) -> Iterator[av.VideoFrame | None]:
     raise BrokenVideo(video.file, f"undecodable at frame {wanted[done]}")
 
 
-def _numbered(
-    shown: Iterator[Shown], info: VideoInfo
-) -> Iterator[tuple[int, av.VideoFrame | None]]:
+def _counted(shown: Iterator[Shown], start: int = 0) -> Numbered:
+    return enumerate((frame for _, frame in shown), start)
+
+
+def _numbered(shown: Iterator[Shown], info: VideoInfo) -> Numbered:
     """Frames are counted up to the first damage. From there on, only their stamps can tell."""
-    number, stamps = -1, unpack(info.stamps).tolist() if info.stamps else []
-    by_stamp, is_damaged = dict(zip(stamps, count())), bool(info.damaged)
-    for stamp, frame in shown:
-        is_damaged |= frame is None
-        if not (is_damaged and stamps):
-            yield (number := number + 1), frame
-        elif frame is not None and stamp in by_stamp:
-            yield by_stamp[stamp], frame
-    if is_damaged:
-        yield info.frames, None
+    stamps = unpack(info.stamps).tolist()
+    for number, due in enumerate([] if info.damaged else stamps):
+        if (first := next(shown, None)) is None:
+            break
+        if first.stamp == due and first.frame is not None:
+            yield number, first.frame
+            continue
+        ahead = [first, *islice(shown, MOST_HELD)]
+        is_sound = all(frame is not None for _, frame in ahead)
+        shown = chain(ahead, shown)
+        if is_sound and due in (stamp for stamp, _ in ahead):  # only the stamps are out of order
+            yield from _counted(shown, number)
+            return
+        if is_sound:  # the decoder has dropped a picture without a word
+            shown = dropwhile(lambda each: not (each.frame and each.frame.key_frame), shown)
+        break
+    numbers = dict(zip(stamps, count()))
+    yield from ((numbers[stamp], frame) for stamp, frame in shown if frame and stamp in numbers)
+    yield info.frames, None

@@ -9,6 +9,7 @@ import av
 import numpy as np
 from av.bitstream import BitStreamFilterContext
 
+from csj_ray.video.decoding import nal
 from csj_ray.video.decoding.container import Packet, Track
 from csj_ray.video.decoding.damage import Shown, shown_frames
 from csj_ray.video.records import Integers
@@ -87,11 +88,17 @@ def _needed_packets(track: Track, run: Run) -> Iterator[Packet]:
     """Before each, tells the decoder whether it may be skipped."""
     decoder = track.stream.codec_context
     skippable = decoder.name in _SKIPPABLE
+    setup = decoder.extradata or b""
+    # While it may skip, this decoder is also silent about pictures that it fails to decode.
+    is_silent = decoder.name == "h264" and nal.has_lengths("h264", setup)
     unsent = set(run.wanted)
     for packet in _packets(track, run):
         stamp = packet.pts
         if skippable:
-            decoder.skip_frame = "DEFAULT" if stamp in unsent else "NONREF"
+            is_needed = stamp in unsent or (
+                is_silent and not nal.is_disposable(bytes(packet), "h264", setup)
+            )
+            decoder.skip_frame = "DEFAULT" if is_needed else "NONREF"
         yield packet
         unsent.discard(stamp)
         if not unsent:

@@ -44,8 +44,13 @@ def declared_end(source: BlockReader) -> int | None:
 
 
 def asf_packet_bytes(source: BlockReader) -> int:
-    """The size to which packets are padded; 0 in another format."""
-    return int.from_bytes(_asf_properties(source)[96:100], "little")
+    """The size to which the file's last packet is padded; 0 if it does not end with one."""
+    if not (properties := _asf_properties(source)):
+        return 0
+    start = int.from_bytes(source.read_at(16, 8), "little")
+    size = int.from_bytes(source.read_at(start + 16, 8), "little")  # of all the packets
+    has_index = size and start + size < (declared_end(source) or 0)
+    return 0 if has_index else int.from_bytes(properties[96:100], "little")
 
 
 def mp4_boxes(source: BlockReader) -> Iterator[tuple[bytes, int]]:

@@ -38,8 +38,10 @@ class PictureDecoder:
         """None if the picture is damaged."""
         if not data:
             return None
+        packet = av.Packet(data)
+        packet.is_keyframe = True  # or a PNG is taken as a difference from the one before
         try:
-            frames = self._decoder.decode(av.Packet(data))  # type: ignore[attr-defined]
+            frames = self._decoder.decode(packet)  # type: ignore[attr-defined]
         except av.FFmpegError as error:
             if isinstance(error, MemoryError):
                 raise
