@@ -10,10 +10,12 @@ from csj_ray.datasets import open_dataset
 from csj_ray.runtime.session import local_environment
 from csj_ray.storage import Location, user_cache
 from tests.sites import Site
+from tests.startup import sitecustomize  # noqa: F401
 
 os.environ.update(local_environment())  # before any test imports Ray
 os.environ.update(RAY_worker_niceness="0")  # or its tests starve beside the others
-os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)  # workers import tests.kinds
+TESTS = Path(__file__).parent  # workers import tests.kinds
+os.environ["PYTHONPATH"] = os.pathsep.join(map(str, (TESTS.parent, TESTS / "startup")))
 
 HAS_GPU = torch.cuda.is_available()
 _GPUS = {name: getattr(torch.cuda, name) for name in ("is_available", "device_count")}

@@ -60,7 +60,7 @@ def extract(
     if not everyone:
         raise UserError("None of the videos could be decoded; check them with `csj scan`.")
     rows = np.array(sorted(everyone))
-    values = np.stack([everyone.pop(row) for row in rows])
+    values = np.stack([everyone.pop(row) for row in rows.tolist()])
     if not np.isfinite(values).all():
         raise UserError("The encoder gives features that are not finite; check its weights.")
     return Extracted(rows, video_set.table.labels[rows], values)

@@ -68,7 +68,7 @@ def _exchange(store: Any, rank: int, world: int, device: torch.device, timeout: 
     distributed.init_process_group(
         backend, store=store, rank=rank, world_size=world, timeout=timeout
     )
-    peers = distributed.new_group(backend="gloo", timeout=timeout)
+    peers: Any = distributed.new_group(backend="gloo", timeout=timeout)
     for group, count in ((peers, torch.ones(1)), (None, torch.ones(1, device=device))):
         distributed.all_reduce(count, group=group)
         if count.item() != world:

@@ -52,7 +52,7 @@ class CompiledPass(nn.Module):
             self.inputs[name].copy_(value)
         loss, names, tallies, gradients = self.run()
         used = {w: g for w, g in zip(self.weights, gradients, strict=True) if g is not None}
-        loss = _WithGradients.apply(loss, [*used.values()], *used)  # type: ignore[no-untyped-call]
+        loss = _WithGradients.apply(loss, [*used.values()], *used)
         return loss, dict(zip(names, tallies.clone(), strict=True))
 
 

@@ -161,6 +161,7 @@ def test_data_cache_and_output_on_s3(s3, toy, tmp_path):  # noqa: F811
 def test_the_losses_fall_on_real_video(real_data, tmp_path):
     words = [
         f"data.root={real_data / 'ucf101-9'}",
+        "data.find_copies=false",  # which decodes every video, and has a test of its own on these
         "train.max_steps=80",
         "compute.threads=1",
         "clip.size=32",

@@ -117,7 +117,8 @@ def one_of_two_workers(rank, name, folder):
 
 
 @pytest.mark.parametrize("name", UNDER_INDUCTOR)
-def test_two_compiled_workers_that_accumulate_get_the_eager_gradients(name, tmp_path):
+def test_two_compiled_workers_that_accumulate_get_the_eager_gradients(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_COMPILE_THREADS", "1")  # a pool would import torch again
     multiprocessing.spawn(one_of_two_workers, (name, tmp_path), nprocs=2)
 
 

@@ -78,7 +78,9 @@ class SlidingClips:
                 index, frame = next(source)
                 if is_used[index]:
                     held[index] = frame
-            frames = centre_crop(np.stack([held[index] for index in indices]), self.clip.size)
+            frames = centre_crop(
+                np.stack([held[index] for index in indices.tolist()]), self.clip.size
+            )
             yield ClipGroup(0, frames, places.reshape(some.shape))
 
 

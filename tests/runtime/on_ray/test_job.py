@@ -26,7 +26,7 @@ SMALL = [
 def submit(private_home):
     port = free_port()
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    del environment["PYTHONPATH"]
+    environment["PYTHONPATH"] = str(REPOSITORY / "tests/startup")  # and not the repository
     environment["RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S"] = "0"  # or the head takes 30 s to end
     start = [
         RAY,
