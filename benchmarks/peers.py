@@ -1,6 +1,7 @@
 """Calls functions in .venv-peers, which has torchcodec, torchvision and decord."""
 
 import json
+import multiprocessing
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -34,6 +35,8 @@ def started() -> Iterator[Peers]:
 
 
 if __name__ == "__main__":
+    # By default each DataLoader's workers would import torch again, in the baseline's time.
+    multiprocessing.set_start_method("fork")
     for line in sys.stdin:
         function, arguments = json.loads(line)
         with redirect_stdout(sys.stderr):

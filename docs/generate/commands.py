@@ -19,7 +19,7 @@ def blocks() -> Iterator[str]:
     yield table(("Command", "Use it to"), rows)
     for name, (_, module) in known.items():
         command = import_module(module)
-        parser = argparse.ArgumentParser(f"csj {name}", add_help=False)
+        parser = argparse.ArgumentParser(f"csj {name}", add_help=False, color=False)
         command.add_arguments(parser)
         parser.formatter_class = partial(argparse.HelpFormatter, width=88)  # not the terminal's
         yield f"## `csj {name}`"
