@@ -31,6 +31,7 @@ markdown_extensions:
 
 nav:
   - index.md
+  - tutorial.md
   - How to: [how-to/sweep.md, how-to/reproduce.md]
   - Prepare data: [datasets.md, annotations.md, spans.md, splits.md, video.md]
   - Train and evaluate: [adapt.md, recipes.md, evaluation.md, segmentation.md, report.md, runs.md, python.md]
