@@ -1,6 +1,7 @@
 """Published models for tests: tiny random ones, and real ones that this module downloads."""
 
 import json
+import shutil
 
 import pytest
 import torch
@@ -75,6 +76,22 @@ def offline(monkeypatch):
     from huggingface_hub import constants
 
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+
+
+@pytest.fixture
+def publish(offline, tmp_path, monkeypatch):
+    """Puts a commit of a model into the Hub's cache, as a download would."""
+    from huggingface_hub import constants
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+
+    def commit(name, folder, revision):
+        model = tmp_path / "hub" / f"models--{name.replace('/', '--')}"
+        shutil.copytree(folder, model / "snapshots" / revision)
+        (model / "refs").mkdir(exist_ok=True)
+        (model / "refs" / "main").write_text(revision)
+
+    return commit
 
 
 def downloaded(name):

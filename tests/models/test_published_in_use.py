@@ -18,7 +18,7 @@ from csj_ray.models.weights import Weights
 from csj_ray.storage import Location
 from csj_ray.tasks.classification.tasks import Finetune
 from csj_ray.training.step import Stepper
-from tests.published import image_model, offline, tiny_model  # noqa: F401
+from tests.published import image_model, offline, publish, tiny_model  # noqa: F401
 from tests.running import recipe_file, run
 
 QUICK = ["compute.threads=1", "compute.precision=fp32"]
@@ -36,22 +36,6 @@ def videos(toy, tmp_path_factory):
         (root / video.parent.name).mkdir(exist_ok=True)
         shutil.copy(video, root / video.parent.name)
     return root
-
-
-@pytest.fixture
-def publish(offline, tmp_path, monkeypatch):  # noqa: F811
-    """Puts a commit of hf:lab/model into the Hub's cache, as a download would."""
-    from huggingface_hub import constants
-
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-
-    def commit(folder, revision):
-        model = tmp_path / "hub" / "models--lab--model"
-        shutil.copytree(folder, model / "snapshots" / revision)
-        (model / "refs").mkdir(exist_ok=True)
-        (model / "refs" / "main").write_text(revision)
-
-    return commit
 
 
 @pytest.mark.parametrize("family", ["dinov2", "videomae"])
@@ -77,12 +61,12 @@ def test_every_task(family, videos, tmp_path):
 
 def test_an_export_needs_neither_the_hub_nor_its_cache(
     image_model,  # noqa: F811
-    publish,
+    publish,  # noqa: F811
     videos,
     tmp_path,
     capsys,
 ):
-    publish(image_model, "a" * 40)
+    publish("lab/model", image_model, "a" * 40)
     features, encoder = tmp_path / "features.parquet", tmp_path / "encoder.safetensors"
     csj("embed", "hf:lab/model", videos, "-o", features)
     csj("export", "hf:lab/model", "-o", encoder)
@@ -125,7 +109,7 @@ def test_onnx_gives_the_same_features_with_temporal_stages(image_model, tmp_path
 
 def test_the_revision_is_in_the_key_and_can_be_named(
     image_model,  # noqa: F811
-    publish,
+    publish,  # noqa: F811
     videos,
     tmp_path,
 ):
@@ -133,8 +117,8 @@ def test_the_revision_is_in_the_key_and_can_be_named(
         words = [f"weights={name}", f"data.root={videos}", f"cache_dir={tmp_path / cache}"]
         return run(tmp_path / "out", "retrieval", *words, *QUICK)["retrieval"]["key"]
 
-    publish(image_model, "a" * 40)
+    publish("lab/model", image_model, "a" * 40)
     first = key("hf:lab/model", "here")
-    publish(image_model, "b" * 40)
+    publish("lab/model", image_model, "b" * 40)
     assert key("hf:lab/model", "here") != first
     assert key(f"hf:lab/model@{'a' * 40}", "on another machine") == first
