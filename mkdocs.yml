@@ -30,7 +30,7 @@ markdown_extensions:
       slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}} # as on GitHub
 
 nav:
-  - index.md
+  - Home: index.md
   - tutorial.md
   - How to: [how-to/sweep.md, how-to/reproduce.md]
   - Prepare data: [datasets.md, annotations.md, spans.md, splits.md, video.md]
@@ -41,7 +41,7 @@ nav:
   - Reference:
       - reference/commands.md
       - reference/settings.md
-      - reference/recipes.md
-      - reference/api.md
+      - Shipped recipes: reference/recipes.md
+      - Python API: reference/api.md
       - glossary.md
   - Develop: [extending.md, architecture.md]
