@@ -19,13 +19,15 @@ from csj_ray.datasets import open_dataset
 from csj_ray.storage import user_cache
 
 FPS = 25
-X264 = {"preset": "veryfast", "crf": "18", "x264-params": "keyint=50:scenecut=0"}
+X264 = {"preset": "veryfast", "x264-params": "keyint=50:scenecut=0"}
 
 
-def join(files: list[str], recording: Path, width: int, height: int) -> Iterator[tuple[int, int]]:
+def join(
+    files: list[str], recording: Path, width: int, height: int, crf: int
+) -> Iterator[tuple[int, int]]:
     """Writes the recording, and gives each file's first frame in it and the one after its last."""
     with av.open(str(recording), "w") as output:
-        stream = output.add_stream("libx264", rate=FPS, options=X264)
+        stream = output.add_stream("libx264", rate=FPS, options=X264 | {"crf": str(crf)})
         stream.codec_context.width, stream.codec_context.height, count = width, height, 0
         for file in files:
             first = count
@@ -44,6 +46,7 @@ def main() -> None:
     parser.add_argument("root")
     parser.add_argument("output", type=Path)
     parser.add_argument("--videos", type=int, default=40, help="in a recording")
+    parser.add_argument("--crf", type=int, default=18, help="x264's quality; 0 is lossless")
     args = parser.parse_args()
     dataset = open_dataset(DataConfig(args.root), user_cache())
     args.output.mkdir(parents=True)
@@ -53,7 +56,8 @@ def main() -> None:
         for number, some in enumerate(np.array_split(order, max(len(order) // args.videos, 1))):
             name, videos = f"{split}{number:02}.mp4", table.videos(some)
             size = videos[0].info.width, videos[0].info.height
-            spans = join([video.file.path for video in videos], args.output / name, *size)
+            files = [video.file.path for video in videos]
+            spans = join(files, args.output / name, *size, args.crf)
             for (first, stop), row, video in zip(spans, some, videos, strict=True):
                 label = dataset.classes[table.labels[row]]
                 times = f"{first / FPS:.2f}", f"{stop / FPS:.2f}"
