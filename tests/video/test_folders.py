@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from csj_ray.config.data import FOLDER_LABEL, ColumnsConfig
 from csj_ray.errors import UserError
 from csj_ray.evaluation.selection import Selection
 from csj_ray.storage import Location
@@ -87,9 +88,20 @@ def test_the_lists_of_mmaction2_and_dpc(site, row):
             extract(site, f"frames/{folder}", scene=ord(folder[-1]))
         rows = (row.format(folder, label, site.folder) for label, folder in enumerate(folders))
         site.write(f"{split}.{'csv' if ',' in row else 'txt'}", "\n".join(rows))
-    for split, found in site.read().items():
+    is_unlabelled = "{1}" not in row
+    settings = {"columns": ColumnsConfig(label=FOLDER_LABEL)} if is_unlabelled else {}
+    for split, found in site.read(**settings).items():
         assert list(found) == [f"frames/{folder}" for folder in names[split]]
-        assert list(found.values()) in (["0", "1"], ["run", "sit"])
+        assert list(found.values()) == (["run", "sit"] if is_unlabelled else ["0", "1"])
+
+
+def test_official_lists_find_the_folders_of_their_videos(site):
+    site.write("classInd.txt", "1 Run\n")
+    for scene, (name, label) in enumerate({"trainlist01": " 1", "testlist01": ""}.items()):
+        extract(site, f"rawframes/Run/v_Run_g0{scene}_c01", scene=scene)
+        site.write(f"{name}.txt", f"Run/v_Run_g0{scene}_c01.avi{label}\n")
+    assert site.open().layout == "ucf101"
+    assert site.read()["test"] == {"rawframes/Run/v_Run_g01_c01": "Run"}
 
 
 def test_thumbnails_and_the_frames_of_a_file_that_is_there_are_not_videos(site):
