@@ -20,6 +20,8 @@ BENCHMARKS = {
     "step_r34": ("step:measure_r34", False, False),
     "decoding": ("decoding:measure", True, True),
     "embedding": ("embedding:measure", True, True),
+    "embedding_windows": ("embedding:measure_windows", True, True),
+    "embedding_published": ("embedding:measure_published", True, True),
     "evaluation": ("evaluation:measure", True, False),
     "ssfa": ("ssfa:measure", False, False),
     "recordings": ("recordings:measure", False, False),

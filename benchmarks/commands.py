@@ -52,6 +52,20 @@ def _search(count: int) -> Words:
     return ["search", encoder, file, *_videos(1, "originals/ucf101").iterdir()]
 
 
+def _search_windows(count: int) -> Words:
+    """Of hours of video, in which each window is like the one before."""
+    encoder, file = _classifier("R2D3D-18"), Location.of(_new_folder() / "rows.parquet")
+    rng, starts = np.random.default_rng(0), np.arange(3600.0)
+    times, steps = np.stack([starts, starts + 2], 1), rng.standard_normal((3600, 512), np.float32)
+    hours = (
+        as_table(f"{first}.mp4", times, rng.permutation(steps).cumsum(0))[: count - first]
+        for first in range(0, count, 3600)
+    )
+    fingerprint = Weights.read(Location.of(encoder)).fingerprint()
+    write_embeddings(file, hours, Origin(fingerprint, str(encoder), "", 1, "fp32", 1.0))
+    return ["search", encoder, file, *_videos(1, "originals/ucf101").iterdir(), "--at", 2]
+
+
 def _predict(count: int) -> Words:
     return ["predict", _classifier("R2D3D-18"), *_videos(count, "originals/ucf101").iterdir()]
 
@@ -83,6 +97,7 @@ CASES: dict[str, tuple[Callable[[int], Words], int, str]] = {
     "embed, small": (partial(_embed, "small"), 120, "videos"),
     "embed, R2D3D-18": (partial(_embed, "R2D3D-18"), 6, "videos"),
     "search": (_search, 13_000, "rows"),
+    "search, --at": (_search_windows, 100_000, "windows"),
     "predict": (_predict, 1, "videos"),
     "score-segments": (_score_segments, 250, "videos"),
     "report": (_report, 5, "nodes"),

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
         from csj_ray.evaluation.embeddings import Origin
         from csj_ray.evaluation.encoder import Encoder
         from csj_ray.evaluation.selection import Selection
-        from csj_ray.evaluation.sources import find_file, read_weights
+        from csj_ray.evaluation.sources import find_file, quickly_built, read_weights
         from csj_ray.storage import Location
 
     device = open_device(args.device)
@@ -49,7 +49,8 @@ def run(args: argparse.Namespace) -> int:
         args.output, FEATURES, args.force, source, *(p for p in places if not p.is_dir())
     )
     weights = read_weights(source)
-    encoder = Encoder(weights.backbone().to(device), weights.clip, args.precision)
+    encoder = Encoder(quickly_built(weights).to(device), weights.clip, args.precision)
+    encoder.speed_up()
     videos = Selection(args.videos, list_settings(args))
     for problem in (left_out := videos.left_out):
         mention(problem)

@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
         from csj_ray.evaluation.encoder import Encoder
         from csj_ray.evaluation.inputs import open_video
         from csj_ray.evaluation.search import search
-        from csj_ray.evaluation.sources import read_weights
+        from csj_ray.evaluation.sources import quickly_built, read_weights
         from csj_ray.evaluation.windows import Timeline
         from csj_ray.storage import Location
 
@@ -73,7 +73,8 @@ def run(args: argparse.Namespace) -> int:
         query = timeline.around(args.at, origin.every, origin.clips)
     else:
         query = timeline.whole(0, max(origin.clips, 10) if origin.every else origin.clips)
-    encoder = Encoder(weights.backbone().to(device), weights.clip)
+    encoder = Encoder(quickly_built(weights).to(device), weights.clip)
+    encoder.most_clips = len(query.clips)
     hits = search(file, encoder.embed_rows([query])[0].cpu().numpy(), args.top)
     _print(hits, args.json)
     if sheet:

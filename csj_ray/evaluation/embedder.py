@@ -50,8 +50,9 @@ class Embedder:
 
     def _compute(self, unfinished: Unfinished) -> None:
         left, total = self._left(unfinished.saved()), len(self.videos)
-        with tqdm(total=total, delay=2, disable=None, bar_format=_PROGRESS) as bar:
-            for rows, places, features in self.encoder.encode_rows(left, self._faults):
+        bar = tqdm(total=total, delay=2, disable=None, bar_format=_PROGRESS)
+        with bar, self.encoder.passes() as passes:
+            for rows, places, features in self.encoder.encode_rows(left, self._faults, passes):
                 if not features.isfinite().all():
                     raise UserError(
                         "The encoder gives features that are not finite; check its weights."

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -19,11 +19,11 @@ from csj_ray.errors import UserError
 from csj_ray.evaluation.decoding import DAMAGED, Faults, decoded
 from csj_ray.evaluation.given import Given, as_video, is_one
 from csj_ray.evaluation.inputs import open_video
-from csj_ray.evaluation.passes import in_passes, regrouped
+from csj_ray.evaluation.passes import in_passes, regrouped, side_by_side
 from csj_ray.evaluation.sources import PathOrUri, read_weights
 from csj_ray.evaluation.threads import map_on_threads
 from csj_ray.evaluation.windows import MOST_CLIPS, Rows, Timeline
-from csj_ray.models.backbone import Backbone
+from csj_ray.models.backbone import BACKBONES, Backbone
 from csj_ray.parallel import Mapper
 from csj_ray.sampling.clips import Windows, covering_windows, crop_corners, even_windows
 from csj_ray.sampling.normaliser import Normaliser
@@ -56,6 +56,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.backbone, self.clip, self.precision = backbone, clip, precision
         device = next((tensor.device for tensor in backbone.state_dict().values()), None)
+        self.most_clips: int | None = None  # in a pass, where a job has no more
         self.normalise = Normaliser(backbone.mean, backbone.std).to(device)
 
     @property
@@ -69,6 +70,16 @@ class Encoder(nn.Module):
         _check_clips(clips)
         features: Tensor = self.backbone(self.normalise(clips.to(self.device)))
         return features
+
+    def speed_up(self) -> None:
+        """For a command's long job. It cannot be trained or stored afterwards."""
+        if self.device.type == "cpu" and self.precision == "fp32":
+            self.backbone.speed_up()
+
+    def passes(self) -> AbstractContextManager[Mapper]:
+        """For `encode_rows`. A user's own backbone may not be safe on several threads."""
+        is_shared = self.device.type == "cpu" and self.backbone.config.name in BACKBONES
+        return side_by_side() if is_shared else nullcontext(map)
 
     def embed(
         self, video: Given | Iterable[Given], clips: int = 10, fps: float | None = None
@@ -101,7 +112,7 @@ class Encoder(nn.Module):
         return torch.cat(in_order).to(self.device)
 
     def encode_rows(
-        self, all_rows: Iterable[Rows], faults: Faults
+        self, all_rows: Iterable[Rows], faults: Faults, passes: Mapper = map
     ) -> Iterator[tuple[Rows, Integers, Tensor]]:
         """Some rows' places at a time, with their (n, C) features on the CPU.
 
@@ -114,13 +125,14 @@ class Encoder(nn.Module):
         pixels = (((piece["rows"], piece["stored"]), piece["frames"]) for piece in pieces)
 
         def volumes() -> Iterator[tuple[tuple[Rows, Integers], Tensor]]:
-            for rows, maps in _by_rows(in_passes(self._frame_pass, pixels, frames)):
+            for rows, maps in _by_rows(in_passes(self._frame_pass, pixels, frames, passes)):
                 for places, some, is_there in regrouped(maps, rows.clips, clips):
                     if (is_whole := is_there.all(1)).any():
                         whole = some if is_whole.all() else some[torch.from_numpy(is_whole)]
                         yield (rows, places[is_whole]), whole
 
-        for rows, features in _by_rows(on_host(in_passes(self._clip_pass, volumes(), clips))):
+        found = on_host(in_passes(self._clip_pass, volumes(), clips, passes))
+        for rows, features in _by_rows(found):
             for places, some, is_there in regrouped(features, rows.members, clips):
                 kept = is_there.any(1) if faults.get(rows.source) == DAMAGED else is_there.all(1)
                 if kept.any():
@@ -178,7 +190,9 @@ class Encoder(nn.Module):
     def _pass_sizes(self) -> tuple[int, int]:
         """How many clips go through `across_frames` at once, and frames through `per_frame`."""
         most, pixels = PASS_LIMITS["cpu" if self.device.type == "cpu" else "gpu"]
-        clips = min(max(pixels // (self.clip.frames * self.clip.size**2), 1), most)
+        clips = min(
+            max(pixels // (self.clip.frames * self.clip.size**2), 1), most, self.most_clips or most
+        )
         return clips, clips * self.clip.frames // 2 or 1  # clips share frames
 
     def _crops(self, frames: Tensor, crops: int) -> Iterator[Tensor]:

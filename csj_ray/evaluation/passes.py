@@ -2,17 +2,27 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from csj_ray.evaluation.threads import map_ahead
+from csj_ray.parallel import Mapper
 from csj_ray.training.prefetch import to_device
 from csj_ray.video.records import Integers, Mask
 
+MOST_LANES = 8  # passes at once, each with its own activations
+
 
 def in_passes[Tag](
-    network: Callable[[Tensor], Tensor], pieces: Iterable[tuple[Tag, Tensor]], size: int
+    network: Callable[[Tensor], Tensor],
+    pieces: Iterable[tuple[Tag, Tensor]],
+    size: int,
+    mapper: Mapper = map,
 ) -> Iterator[tuple[Tag, Tensor]]:
     """The network's rows for each piece's rows, in order. A pass has `size` rows, of any pieces.
 
@@ -22,21 +32,39 @@ def in_passes[Tag](
     waiting: deque[tuple[Tag, int]] = deque()
     inputs, outputs = _Rows(), _Rows()
 
-    def finished() -> Iterator[tuple[Tag, Tensor]]:
+    def passes() -> Iterator[Tensor]:
+        for tag, rows in pieces:
+            waiting.append((tag, len(rows)))
+            inputs.add(rows)
+            while inputs.count >= size:
+                yield inputs.take(size)
+        if inputs.count:
+            inputs.add(rows.new_zeros(size - inputs.count, *rows.shape[1:]))
+            yield inputs.take(size)
+
+    for results in mapper(network, passes()):
+        outputs.add(results)
         while waiting and waiting[0][1] <= outputs.count:
             tag, count = waiting.popleft()
             yield tag, outputs.take(count)
 
-    for tag, rows in pieces:
-        waiting.append((tag, len(rows)))
-        inputs.add(rows)
-        while inputs.count >= size:
-            outputs.add(network(inputs.take(size)))
-        yield from finished()
-    if inputs.count:
-        inputs.add(rows.new_zeros(size - inputs.count, *rows.shape[1:]))
-        outputs.add(network(inputs.take(size)))
-        yield from finished()
+
+@contextmanager
+def side_by_side() -> Iterator[Mapper]:
+    """Shares torch's threads out among passes that run at once.
+
+    The threads of one pass wait for each other after every layer, and so for any decoder that
+    has taken a core from one of them.
+    """
+    threads = torch.get_num_threads()
+    lanes = max(each for each in range(1, MOST_LANES + 1) if threads % each == 0)
+    pool = ThreadPoolExecutor(lanes)
+    torch.set_num_threads(threads // lanes)  # new threads take it up
+    try:
+        yield partial(map_ahead, pool, lanes) if lanes > 1 else map
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
 
 
 class _Rows:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -49,10 +50,10 @@ def _moments(places: pa.Table, cosines: Cosines) -> Iterator[tuple[int, int, int
 
     A moment's extent does not depend on how many are asked for, and no two overlap.
     """
-    names, starts, ends = places["video"], places["start"].to_numpy(), places["end"].to_numpy()
+    names, starts, ends = places["video"], _array(places["start"]), _array(places["end"])
     # Whether a row goes on from the one before it. The row past the last does not.
     follows = np.zeros(len(cosines) + 1, bool)
-    follows[1:-1] = np.asarray(pc.equal(names[1:], names[:-1]), bool)
+    follows[1:-1] = _array(pc.equal(names[1:], names[:-1]).cast(pa.uint8()))
     follows[1:-1] &= (starts[:-1] < starts[1:]) & (starts[1:] <= ends[:-1] + 1e-5)
     is_peak = ~follows[:-1] | (cosines >= np.roll(cosines, 1))
     is_peak &= ~follows[1:] | (cosines >= np.roll(cosines, -1))
@@ -74,6 +75,11 @@ def _moments(places: pa.Table, cosines: Cosines) -> Iterator[tuple[int, int, int
         while follows[high + 1] and starts[high + 1] < ends[last] - 1e-5:
             high += 1
         is_free[low : high + 1] = False
+
+
+def _array(column: pa.ChunkedArray) -> NDArray[Any]:
+    """`to_numpy` would import pandas."""
+    return np.from_dlpack(column.combine_chunks())
 
 
 def _hit(places: pa.Table, cosines: Cosines, best: int, first: int, last: int) -> Hit:

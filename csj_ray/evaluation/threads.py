@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 from csj_ray.parallel import Item, Result
 
@@ -15,13 +15,19 @@ def map_on_threads(
 ) -> Iterator[Result]:
     """A `Mapper` that is never more than `THREADS` items ahead of its reader."""
     pool = ThreadPoolExecutor(THREADS)
-    ahead: deque[Future[Result]] = deque()
     try:
-        for item in items:
-            ahead.append(pool.submit(function, item))
-            if len(ahead) > THREADS:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+        yield from map_ahead(pool, THREADS, function, items)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def map_ahead(
+    pool: Executor, most: int, function: Callable[[Item], Result], items: Iterable[Item], /
+) -> Iterator[Result]:
+    ahead: deque[Future[Result]] = deque()
+    for item in items:
+        ahead.append(pool.submit(function, item))
+        if len(ahead) > most:
+            yield ahead.popleft().result()
+    while ahead:
+        yield ahead.popleft().result()

@@ -48,6 +48,10 @@ class Backbone(nn.Module):
         picked = self.per_frame(frames).index_select(0, windows.flatten())
         return self.across_frames(torch.unflatten(picked, 0, windows.shape))
 
+    def speed_up(self) -> None:
+        """Trades all but its features, in fp32 on a CPU, for speed: it is never trained or stored
+        afterwards."""
+
     def feature_maps(self, clips: Tensor) -> list[Tensor]:
         """The (N, C, t, h, w) output of each stage, if it has any. Only figures need them."""
         return []

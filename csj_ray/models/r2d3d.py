@@ -10,11 +10,13 @@ from collections.abc import Callable
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from csj_ray.config.network import ModelConfig
 from csj_ray.errors import UserError
 from csj_ray.models.backbone import Backbone
-from csj_ray.models.convolutions import Conv2d, Conv3d
+from csj_ray.models.convolutions import WINOGRAD_CHANNELS, Conv2d, Conv3d
+from csj_ray.models.winograd import WinogradConv3d
 
 BLOCKS = {10: (1, 1, 1, 1), 18: (2, 2, 2, 2), 34: (3, 4, 6, 3)}
 STRIDES = ((1, 1, 1), (1, 2, 2), (2, 2, 2), (2, 2, 2))  # of each stage, along T, H and W
@@ -42,6 +44,21 @@ class Block(nn.Module):
         out: Tensor = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_()))
         out += self.downsample(x)
         return out.relu_() if self.relu else out
+
+    def speed_up(self) -> None:
+        for conv, norm in (("conv1", "bn1"), ("conv2", "bn2")):
+            _fold(self, conv, norm)
+            folded = getattr(self, conv)
+            if folded.stride == (1, 1, 1) and folded.in_channels >= WINOGRAD_CHANNELS:
+                setattr(self, conv, WinogradConv3d(folded))
+
+
+def _fold(module: nn.Module, conv: str, norm: str) -> None:
+    """Moves a BatchNorm into the convolution before it."""
+    first, second = getattr(module, conv), getattr(module, norm)
+    statistics = second.running_mean, second.running_var, second.eps, second.weight, second.bias
+    first.weight, first.bias = fuse_conv_bn_weights(first.weight, None, *statistics)
+    setattr(module, norm, nn.Identity())
 
 
 class R2D3D(Backbone):
@@ -109,6 +126,13 @@ class R2D3D(Backbone):
 
     def across_frames(self, clips: Tensor) -> Tensor:
         return pool(self.clip_maps(clips.movedim(-1, 1))[-1])
+
+    def speed_up(self) -> None:
+        if type(self) is R2D3D:  # a subclass may use the layers in other ways
+            _fold(self, "conv1", "bn1")
+            for block in self.modules():
+                if isinstance(block, Block):
+                    block.speed_up()
 
     def feature_maps(self, clips: Tensor) -> list[Tensor]:
         frames = self.frame_maps(clips.flatten(0, 1))

@@ -205,3 +205,15 @@ def test_the_encoder_refuses_what_is_not_a_video(tiny, recording):
     for start, end in [(-1, 2), (3, 2), (2, 2), (7, 9), (8.1, 8.2), (0, np.nan)]:
         with pytest.raises(UserError, match="has no span"):
             encoder.embed((recording, start, end))
+
+
+def test_passes_side_by_side_give_the_same_file(tiny, recording, csj, tmp_path):
+    threads = torch.get_num_threads()
+    try:
+        for count in (1, 3):
+            torch.set_num_threads(count)
+            csj("embed", tiny, recording, "--every", 0.1, "-o", tmp_path / f"{count}.pq")
+            assert torch.get_num_threads() == count
+    finally:
+        torch.set_num_threads(threads)
+    assert (tmp_path / "1.pq").read_bytes() == (tmp_path / "3.pq").read_bytes()

@@ -67,6 +67,9 @@ def test_features_equal_the_models_own_and_survive_our_files(family, tmp_path):
     learning = {n: weight for n, weight in encoder.named_parameters() if weight.requires_grad}
     assert [name for name, weight in learning.items() if weight.grad is None] == []
 
+    (encoder := load_encoder(tmp_path / "model")).speed_up()
+    torch.testing.assert_close(encoder(clips), expected, atol=1e-4, rtol=1e-4)
+
 
 def test_videomae_as_it_was_published(tmp_path):
     """Those files have a decoder, and keep two biases apart from their layers. Keys have none."""

@@ -89,6 +89,14 @@ class ImageModel(Published):
     def across_frames(self, clips: Tensor) -> Tensor:
         return clips.mean(1)
 
+    def speed_up(self) -> None:
+        # Only the class token leaves the last layer, so the others skip its MLP. The result for
+        # the one is added to them all.
+        if type(self) is ImageModel and self.family.last_mlp:
+            layers, mlp = self.family.last_mlp
+            last = self.model.get_submodule(layers)[-1].get_submodule(mlp)
+            last.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
+
     def frame_parts(self) -> list[FramePart]:
         about = [_settings(self.config), self.mean, self.std]
         return [FramePart(about, list(self.model.state_dict().values()), self.features)]

@@ -15,13 +15,15 @@ class Family:
     frames: str | None = None  # for a video model, its setting of a clip's length
     has_one_shape: bool = False  # whether its positions allow no other clips than its own
     unused: str | None = None  # a part that gives no features
+    last_mlp: tuple[str, str] | None = None  # its layers, and the MLP whose sum ends each
 
 
 # The poolers of ViT and DeiT are untrained, or missing, in their published files.
 _VIT = Family("token", _ANY_SIZE, {"add_pooling_layer": False})
+_DINO = Family("token", last_mlp=("encoder.layer", "mlp"))
 FAMILIES = {
-    "dinov2": Family("token"),
-    "dinov2_with_registers": Family("token"),
+    "dinov2": _DINO,
+    "dinov2_with_registers": _DINO,
     "dinov3_vit": Family("token"),
     "vit": _VIT,
     "deit": _VIT,

@@ -17,6 +17,7 @@ def predictor(
 ) -> tuple[str, Callable[[Video], list[dict[str, Any]]]]:
     """For `csj predict`: the likeliest classes, with their probabilities."""
     encoder = Encoder(weights.backbone().to(device), weights.clip, precision)
+    encoder.speed_up()
     head, views = (
         weights.linear_head(encoder.backbone).to(device),
         Views(weights.head.get("clips"), weights.head["crops"]),
