@@ -25,9 +25,9 @@ COMMANDS = {
     "show": "draw a figure",
     "info": "say what an encoder is, and where it came from",
     "export": "write an encoder to take away",
-    "embed": "write the features of a folder of videos",
-    "search": "find the videos nearest to one",
-    "predict": "label or segment a video",
+    "embed": "write the features of videos, or of windows in them",
+    "search": "find the videos or moments nearest to a query",
+    "predict": "label or segment videos",
 }
 
 

@@ -3,6 +3,7 @@ wrote."""
 
 import argparse
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -51,19 +52,24 @@ def run(args: argparse.Namespace) -> int:
     if args.root and not args.sheet:
         raise UserError("--root says where a sheet's videos are; add --sheet, or leave it out.")
     with importing():
-        from csj_ray.evaluation.embeddings import read_origin
+        from csj_ray.evaluation.embeddings import read_origin, read_places
+        from csj_ray.storage import Location
+
+        file = Location.of(args.features)
+        sheet = args.sheet and output_file(args.sheet, PNG, args.force, file)
+        origin, meanwhile = read_origin(file), ThreadPoolExecutor(1)
+        places = meanwhile.submit(read_places, file)  # while torch is imported
+
         from csj_ray.evaluation.encoder import Encoder
         from csj_ray.evaluation.inputs import open_video
         from csj_ray.evaluation.search import search
         from csj_ray.evaluation.sources import quickly_built, read_weights
         from csj_ray.evaluation.windows import Timeline
-        from csj_ray.storage import Location
 
-    device = open_device(args.device)
-    file = Location.of(args.features)
-    sheet = args.sheet and output_file(args.sheet, PNG, args.force, file)
-    origin, weights = read_origin(file), read_weights(args.source, args.node, run=args.run)
-    if weights.fingerprint() != origin.encoder:
+    device, weights = open_device(args.device), read_weights(args.source, args.node, run=args.run)
+    fingerprint, backbone = meanwhile.submit(weights.fingerprint), quickly_built(weights)
+    meanwhile.shutdown()
+    if fingerprint.result() != origin.encoder:
         raise UserError(
             f"{file} was made by another encoder than {weights.source} is now; name the one that "
             f"was then at {origin.encoder_file}, or run `csj embed` again."
@@ -73,9 +79,9 @@ def run(args: argparse.Namespace) -> int:
         query = timeline.around(args.at, origin.every, origin.clips)
     else:
         query = timeline.whole(0, max(origin.clips, 10) if origin.every else origin.clips)
-    encoder = Encoder(quickly_built(weights).to(device), weights.clip)
+    encoder = Encoder(backbone.to(device), weights.clip)
     encoder.most_clips = len(query.clips)
-    hits = search(file, encoder.embed_rows([query])[0].cpu().numpy(), args.top)
+    hits = search(file, encoder.embed_rows([query])[0].cpu().numpy(), args.top, places.result())
     _print(hits, args.json)
     if sheet:
         from csj_ray.cli.thumbnails import draw_hits

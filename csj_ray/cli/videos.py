@@ -8,7 +8,11 @@ from csj_ray.config.data import DataConfig
 from csj_ray.errors import UserError
 
 MOST_SECONDS = 48 * 3600  # no video is longer
-OF_LISTS = ("columns.path", "columns.start", "columns.end", "columns.unit", "max_overrun")
+SETTINGS = (
+    *(f"data.columns.{name}" for name in ("path", "start", "end", "unit")),
+    "data.max_overrun",
+    "data.folder_fps",
+)
 
 
 def add_videos(parser: argparse.ArgumentParser) -> None:
@@ -26,18 +30,15 @@ def add_videos(parser: argparse.ArgumentParser) -> None:
         metavar="data.KEY=VALUE",
         action="append",
         default=[],
-        help=f"how a list is read: data.{', data.'.join(OF_LISTS)}",
+        help=f"as for `csj run`, one of {', '.join(SETTINGS)}",
     )
 
 
-def list_settings(args: argparse.Namespace) -> DataConfig | None:
-    """None if there are none."""
+def list_settings(args: argparse.Namespace) -> DataConfig:
     for word in args.set:
-        if word.partition("=")[0] not in [f"data.{name}" for name in OF_LISTS]:
-            raise UserError(f"--set takes only data.{', data.'.join(OF_LISTS)}, and not '{word}'.")
-    if args.set:
-        return overridden(DataConfig(args.root), args.set)
-    return DataConfig(args.root) if args.root else None
+        if word.partition("=")[0] not in SETTINGS:
+            raise UserError(f"--set takes only {', '.join(SETTINGS)}, and not '{word}'.")
+    return overridden(DataConfig(args.root), args.set) if args.set else DataConfig(args.root)
 
 
 def seconds(least: float) -> Callable[[str], float]:

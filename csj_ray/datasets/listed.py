@@ -81,6 +81,8 @@ def _as_written(listed: pa.Array, root: Location) -> tuple[Listing, Integers] | 
     for place in places:
         if (info := place.info()).is_file:
             found[place] = info
+        elif info.type == fs.FileType.Directory:  # of frames, which only a listing can describe
+            return None
     if not found:
         return None
     if (top := common_folder([place.parent for place in found])) is None:

@@ -41,9 +41,11 @@ def open_dataset(data: DataConfig, cache: Location, mapper: Mapper = map) -> Dat
     return decide_splits(listed, labelled, manifest.doubts, data, cache, mapper)
 
 
-def find_videos(root: Location, cache: Location, mapper: Mapper = map) -> VideoTable:
+def find_videos(
+    root: Location, cache: Location, mapper: Mapper = map, folder_fps: float | None = None
+) -> VideoTable:
     """Every usable video below a folder, however many others are broken."""
-    data = DataConfig(str(root), "folder", max_missing=1)
+    data = DataConfig(str(root), "folder", max_missing=1, folder_fps=folder_fps)
     return _as_listed(data, cache, mapper)[0].videos("train")
 
 

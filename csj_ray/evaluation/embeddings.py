@@ -84,7 +84,7 @@ def map_features[Result](
     function: Callable[[Features], Result], file: Location
 ) -> Iterator[Result]:
     """`function` of the features, a piece at a time and in order."""
-    with file.open() as opened:
+    with pa.memory_map(file.path) if file.is_local else file.open() as opened:
         parquet = pq.ParquetFile(opened, pre_buffer=False)
         layout, read = parquet.metadata, partial(_plain_features, opened)
         paths = [layout.schema.column(place).path for place in range(layout.num_columns)]
@@ -120,7 +120,9 @@ def _plain_features(opened: pa.NativeFile, group: pq.RowGroupMetaData, at: int) 
     size, end = 4 * in_page, chunk.data_page_offset + chunk.total_compressed_size
     if in_page != chunk.num_values or in_page % group.num_rows:
         return None
-    return np.frombuffer(opened.read_at(size, end - size), "<f4").reshape(group.num_rows, -1)
+    # A stream reads a mapped file in place, where `read_at` would copy it.
+    data = opened.get_stream(end - size, size).read_buffer(size)
+    return np.frombuffer(data, "<f4").reshape(group.num_rows, -1)
 
 
 def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

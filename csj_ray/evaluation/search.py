@@ -28,9 +28,11 @@ class Hit:
     end: float | None = None
 
 
-def search(file: Location, query: NDArray[np.float32], count: int) -> list[Hit]:
-    """Best first."""
-    places = read_places(file)
+def search(
+    file: Location, query: NDArray[np.float32], count: int, places: pa.Table | None = None
+) -> list[Hit]:
+    """Best first. `places` are the file's, if they have been read."""
+    places = read_places(file) if places is None else places
     if not len(places):
         return []
     cosines = np.concatenate(list(map_features(partial(_cosines, query), file)))

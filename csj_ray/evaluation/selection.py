@@ -68,14 +68,14 @@ class Part:
 class Selection:
     """In the order that they were given."""
 
-    def __init__(self, inputs: Sequence[str], data: DataConfig | None = None) -> None:
-        """`data` says how lists are read."""
-        folders = {given for given in inputs if _holds_videos(Location.of(given))}
+    def __init__(self, inputs: Sequence[str], data: DataConfig) -> None:
+        """`data` says how lists are read, and gives the rate of folders of frames."""
+        folders, fps = {given for given in inputs if Location.of(given).is_dir()}, data.folder_fps
         lists = {given for given in inputs if given not in folders and _is_list(given)}
-        if data is not None and not lists:
+        if not lists and data != DataConfig(folder_fps=fps if folders else None):
             raise UserError("--root and --set say how a list is read, but no list is given.")
-        tables = {given: _folder(given) for given in folders}
-        tables |= {given: _list(given, data or DataConfig()) for given in lists}
+        tables = {given: _list(given, data) for given in lists}
+        tables |= {given: _folder(given, fps) for given in folders}
         files = map_on_cores(_file, [given for given in inputs if given not in tables])
         self.parts = [tables[given] if given in tables else next(files) for given in inputs]
         self.root = common_folder([part.folder for part in self.parts])
@@ -102,12 +102,12 @@ class Selection:
         return self.root.path_to(file) if self.root else str(file)
 
 
-def _holds_videos(place: Location) -> bool:
-    return place.is_dir() and not holds_frames(place)
-
-
-def _folder(given: str) -> Part:
-    videos = find_videos(Location.of(given), user_cache(), map_on_cores)
+def _folder(given: str, fps: float | None) -> Part:
+    if holds_frames(Location.of(given)):
+        part = _file(given)
+        timed = [replace(v, info=replace(v.info, fps=fps or v.info.fps)) for v, _ in part]
+        return replace(part, videos=timed)
+    videos = find_videos(Location.of(given), user_cache(), map_on_cores, fps)
     return Part(given, videos.root, videos, videos.left_out)
 
 

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 
 from csj_ray import load_encoder
 
@@ -89,3 +90,13 @@ def test_predict_takes_files_folders_and_lists(folder, output, csj, monkeypatch)
     assert len(answers) == 9 and answers[0] in answers[1:7]
     assert answers[7]["video"] == "gone.mp4" and "missing" in answers[7]["error"]
     assert (answers[8]["start"], answers[8]["end"], len(answers[8]["classes"])) == (2, 3, 2)
+
+
+@pytest.mark.parametrize("given", [".", "frames", "a.txt"])
+def test_folders_of_frames_take_their_rate_from_a_setting(tmp_path, embed, given):
+    (frames := tmp_path / "videos/frames").mkdir(parents=True)
+    for number in range(30):
+        Image.new("RGB", (40, 40), 8 * number).save(frames / f"{number:05}.jpg")
+    (frames.parent / "a.txt").write_text("frames\n")
+    rows, _ = embed(frames.parent / given, "--every", 1, "--set", "data.folder_fps=10")
+    assert (rows["video"], rows["end"]) == (["frames"] * 3, [1, 2, 3])
