@@ -37,7 +37,8 @@ def run(args: argparse.Namespace) -> int:
         from csj_ray.evaluation.embeddings import Origin
         from csj_ray.evaluation.encoder import Encoder
         from csj_ray.evaluation.selection import Selection
-        from csj_ray.evaluation.sources import find_file, quickly_built, read_weights
+        from csj_ray.evaluation.sources import find_file, read_weights
+        from csj_ray.models.building import quickly_built
         from csj_ray.storage import Location
 
     device = open_device(args.device)
@@ -51,13 +52,15 @@ def run(args: argparse.Namespace) -> int:
     weights = read_weights(source)
     encoder = Encoder(quickly_built(weights).to(device), weights.clip, args.precision)
     encoder.speed_up()
-    videos = Selection(args.videos, list_settings(args))
+    videos = Selection(args.videos, data := list_settings(args))
     for problem in (left_out := videos.left_out):
         mention(problem)
     if not len(videos):
         raise UserError(f"No video in {args.videos[0]} is usable; check them with `csj scan`.")
     clips, root = args.clips or (1 if args.every else 10), str(videos.root or "")
-    origin = Origin(weights.fingerprint(), str(source), root, clips, args.precision, args.every)
+    origin = Origin(
+        weights.fingerprint(), str(source), root, clips, args.precision, args.every, data.folder_fps
+    )
     embedder = Embedder(encoder, videos, origin, mention)
     rows = embedder.write(output)
     windows = f"{rows:,} windows of " if args.every else ""

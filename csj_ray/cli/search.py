@@ -61,10 +61,11 @@ def run(args: argparse.Namespace) -> int:
         places = meanwhile.submit(read_places, file)  # while torch is imported
 
         from csj_ray.evaluation.encoder import Encoder
-        from csj_ray.evaluation.inputs import open_video
+        from csj_ray.evaluation.inputs import at_rate, open_video
         from csj_ray.evaluation.search import search
-        from csj_ray.evaluation.sources import quickly_built, read_weights
+        from csj_ray.evaluation.sources import read_weights
         from csj_ray.evaluation.windows import Timeline
+        from csj_ray.models.building import quickly_built
 
     device, weights = open_device(args.device), read_weights(args.source, args.node, run=args.run)
     fingerprint, backbone = meanwhile.submit(weights.fingerprint), quickly_built(weights)
@@ -74,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
             f"{file} was made by another encoder than {weights.source} is now; name the one that "
             f"was then at {origin.encoder_file}, or run `csj embed` again."
         )
-    timeline = Timeline(open_video(args.video), weights.clip)
+    timeline = Timeline(at_rate(open_video(args.video), origin.folder_fps), weights.clip)
     if args.at is not None:
         query = timeline.around(args.at, origin.every, origin.clips)
     else:
@@ -87,7 +88,7 @@ def run(args: argparse.Namespace) -> int:
         from csj_ray.cli.thumbnails import draw_hits
         from csj_ray.reporting.sheet import write_png
 
-        write_png(draw_hits(query, hits, args.root or origin.root), sheet)
+        write_png(draw_hits(query, hits, args.root or origin.root, origin.folder_fps), sheet)
     return 0
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 from csj_ray.cli.videos import clock
 from csj_ray.config.network import ClipConfig
 from csj_ray.errors import UserError
-from csj_ray.evaluation.inputs import open_video
+from csj_ray.evaluation.inputs import at_rate, open_video
 from csj_ray.evaluation.search import Hit
 from csj_ray.evaluation.windows import Rows, Timeline
 from csj_ray.reporting.sheet import TILE, Row, draw_sheet, tile
@@ -20,12 +20,13 @@ FRAMES = 5  # in a row
 _THUMBNAIL = ClipConfig(frames=1, stride=1, size=TILE, short_side=TILE, fps=None)
 
 
-def draw_hits(query: Rows, hits: list[Hit], root: str) -> Image.Image:
+def draw_hits(query: Rows, hits: list[Hit], root: str, folder_fps: float | None) -> Image.Image:
     """The hits' names start from `root`, unless it is empty."""
 
     @cache
     def timeline_of(name: str) -> Timeline:
-        return Timeline(open_video(Location.of(root) / name if root else name), _THUMBNAIL)
+        video = open_video(Location.of(root) / name if root else name)
+        return Timeline(at_rate(video, folder_fps), _THUMBNAIL)
 
     title = f"The query\n{query.video.file.name}"
     rows = [_row(title, Timeline(query.video, _THUMBNAIL), *query.times[0])]

@@ -16,7 +16,7 @@ from csj_ray.evaluation.threads import map_on_threads
 from csj_ray.storage import Location
 from csj_ray.tables import read_stamp, rows_of, stamp
 
-FORMAT_VERSION = 2  # 1 has neither `start` and `end` nor `every`
+FORMAT_VERSION = 2  # 1 has no `start`, `end`, `every` or `folder_fps`
 ROWS_AT_ONCE = 1024  # in a row group
 
 Features = NDArray[np.float32]  # (N, C)
@@ -44,6 +44,7 @@ class Origin:
     clips: int  # averaged for each row
     precision: str
     every: float | None = None  # seconds from one window to the next
+    folder_fps: float | None = None  # the rate that was set for folders of frames
 
 
 def as_table(name: str, times: NDArray[np.float64] | None, features: Features) -> pa.Table:

@@ -1,6 +1,7 @@
 """From a video file to the clips that an encoder takes. It needs no torch."""
 
 import os
+from dataclasses import replace
 
 from csj_ray.config.network import ClipConfig
 from csj_ray.errors import UserError
@@ -19,6 +20,13 @@ def open_video(path: str | os.PathLike[str] | Location | Video) -> Video:
     if not file.exists() or (file.is_dir() and not holds_frames(file)):
         raise UserError(f"There is no file {file}; name a video.")
     return Video(file, probe(file))
+
+
+def at_rate(video: Video, folder_fps: float | None) -> Video:
+    """A folder of frames at this rate. A file keeps its own."""
+    if not (folder_fps and video.info.pattern):
+        return video
+    return replace(video, info=replace(video.info, fps=folder_fps))
 
 
 def centre_clips(video: Video, clip: ClipConfig, count: int = 10) -> Frames:

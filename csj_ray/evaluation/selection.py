@@ -11,6 +11,7 @@ from csj_ray.datasets import Problem, VideoTable, find_videos
 from csj_ray.datasets.layouts.list_search import LIST_SUFFIX
 from csj_ray.datasets.listed import listed_videos
 from csj_ray.errors import UserError
+from csj_ray.evaluation.inputs import at_rate
 from csj_ray.evaluation.windows import Times
 from csj_ray.parallel import map_on_cores
 from csj_ray.storage import Location, common_folder, user_cache
@@ -105,8 +106,7 @@ class Selection:
 def _folder(given: str, fps: float | None) -> Part:
     if holds_frames(Location.of(given)):
         part = _file(given)
-        timed = [replace(v, info=replace(v.info, fps=fps or v.info.fps)) for v, _ in part]
-        return replace(part, videos=timed)
+        return replace(part, videos=[at_rate(video, fps) for video, _ in part])
     videos = find_videos(Location.of(given), user_cache(), map_on_cores, fps)
     return Part(given, videos.root, videos, videos.left_out)
 

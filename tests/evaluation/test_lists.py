@@ -93,10 +93,12 @@ def test_predict_takes_files_folders_and_lists(folder, output, csj, monkeypatch)
 
 
 @pytest.mark.parametrize("given", [".", "frames", "a.txt"])
-def test_folders_of_frames_take_their_rate_from_a_setting(tmp_path, embed, given):
+def test_folders_of_frames_take_their_rate_from_a_setting(tmp_path, tiny, csj, embed, given):
     (frames := tmp_path / "videos/frames").mkdir(parents=True)
     for number in range(30):
         Image.new("RGB", (40, 40), 8 * number).save(frames / f"{number:05}.jpg")
     (frames.parent / "a.txt").write_text("frames\n")
     rows, _ = embed(frames.parent / given, "--every", 1, "--set", "data.folder_fps=10")
     assert (rows["video"], rows["end"]) == (["frames"] * 3, [1, 2, 3])
+    found = csj("search", tiny, tmp_path / "f.pq", frames, "--at", 2.5, "--json").out
+    assert json.loads(found)[0]["end"] == 3

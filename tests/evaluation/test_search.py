@@ -87,7 +87,7 @@ def test_our_own_features_are_read_without_decoding(tmp_path, monkeypatch):
 
 def test_the_first_format_still_opens_and_a_later_one_is_refused(tmp_path):
     about, file = asdict(Origin("", "", "", 10, "fp32")), Location.of(tmp_path / "f.pq")
-    del about["every"]
+    del about["every"], about["folder_fps"]
     features = pa.array([[0, 2], [3, 4]], pa.list_(pa.float32(), 2))
     table = pa.table({"video": ["a", "b"], "features": features})
     pq.write_table(table.replace_schema_metadata(stamp(1, **about)), file.path)
