@@ -6,11 +6,11 @@ Everything is channels-last in memory, so (N, T, H, W, C) clips, (N * T, C, H, W
 
 import math
 from collections.abc import Callable
+from typing import cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from csj_ray.config.network import ModelConfig
 from csj_ray.errors import UserError
@@ -44,21 +44,6 @@ class Block(nn.Module):
         out: Tensor = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_()))
         out += self.downsample(x)
         return out.relu_() if self.relu else out
-
-    def speed_up(self) -> None:
-        for conv, norm in (("conv1", "bn1"), ("conv2", "bn2")):
-            _fold(self, conv, norm)
-            folded = getattr(self, conv)
-            if folded.stride == (1, 1, 1) and folded.in_channels >= WINOGRAD_CHANNELS:
-                setattr(self, conv, WinogradConv3d(folded))
-
-
-def _fold(module: nn.Module, conv: str, norm: str) -> None:
-    """Moves a BatchNorm into the convolution before it."""
-    first, second = getattr(module, conv), getattr(module, norm)
-    statistics = second.running_mean, second.running_var, second.eps, second.weight, second.bias
-    first.weight, first.bias = fuse_conv_bn_weights(first.weight, None, *statistics)
-    setattr(module, norm, nn.Identity())
 
 
 class R2D3D(Backbone):
@@ -128,11 +113,11 @@ class R2D3D(Backbone):
         return pool(self.clip_maps(clips.movedim(-1, 1))[-1])
 
     def speed_up(self) -> None:
-        if type(self) is R2D3D:  # a subclass may use the layers in other ways
-            _fold(self, "conv1", "bn1")
-            for block in self.modules():
-                if isinstance(block, Block):
-                    block.speed_up()
+        for block in [each for each in self.modules() if type(each) is Block]:
+            for name, conv in list(block.named_children()):
+                is_wide = type(conv) is Conv3d and conv.in_channels >= WINOGRAD_CHANNELS
+                if is_wide and conv.stride == (1, 1, 1):
+                    setattr(block, name, WinogradConv3d(cast(Tensor, conv.weight)))
 
     def feature_maps(self, clips: Tensor) -> list[Tensor]:
         frames = self.frame_maps(clips.flatten(0, 1))

@@ -32,16 +32,17 @@ class _Plan(NamedTuple):
 
 
 class WinogradConv3d(nn.Module):
-    def __init__(self, conv: nn.Conv3d) -> None:
-        """`conv` has a stride of 1, a padding of 1, and a bias."""
+    def __init__(self, weight: Tensor) -> None:
+        """It has a stride and a padding of 1, and no bias."""
         super().__init__()
-        self.conv, self._plans, self._lock = conv, dict[torch.Size, _Plan](), threading.Lock()
+        self._weight, self._lock = weight.detach(), threading.Lock()
+        self._plans: dict[torch.Size, _Plan] = {}
 
     def forward(self, volumes: Tensor) -> Tensor:
         count, channels, frames, height, width = volumes.shape
         with self._lock:
             if (shape := volumes.shape[2:]) not in self._plans:
-                self._plans[shape] = _plan(self.conv.weight.detach(), shape)
+                self._plans[shape] = _plan(self._weight, shape)
         plan = self._plans[shape]
         points = len(plan.kernels)
         x = volumes.permute(2, 3, 4, 0, 1).reshape(frames, height * width, -1)
@@ -51,8 +52,7 @@ class WinogradConv3d(nn.Module):
         x = _each(plan.from_time, x.view(points, plan.from_time.shape[1], -1))
         x = x.transpose(0, 1).reshape(frames, plan.from_space.shape[1], -1)
         x = _each(plan.from_space, x).view(frames, height, width, count, -1)
-        assert self.conv.bias is not None
-        return x.movedim(3, 0).contiguous().add_(self.conv.bias).movedim(-1, 1)
+        return x.movedim(3, 0).contiguous().movedim(-1, 1)
 
 
 def _each(matrix: Tensor, batch: Tensor) -> Tensor:
