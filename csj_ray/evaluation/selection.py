@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from csj_ray.config.data import DataConfig
@@ -13,13 +14,16 @@ from csj_ray.datasets.listed import listed_videos
 from csj_ray.errors import UserError
 from csj_ray.evaluation.inputs import at_rate
 from csj_ray.evaluation.windows import Times
-from csj_ray.parallel import map_on_cores
+from csj_ray.parallel import Mapper, map_on_cores, sharing_after
 from csj_ray.storage import Location, common_folder, user_cache
 from csj_ray.video import BrokenVideo, Video, probe
 from csj_ray.video.folders.probing import holds_frames
 from csj_ray.video.records import MISSING
 
 ROWS_AT_ONCE = 256  # read from a table
+
+# A few files are probed sooner than other processes would start.
+_probing: Mapper = partial(sharing_after, 1.0, map_on_cores)
 
 
 class Excerpt(NamedTuple):
@@ -77,7 +81,7 @@ class Selection:
             raise UserError("--root and --set say how a list is read, but no list is given.")
         tables = {given: _list(given, data) for given in lists}
         tables |= {given: _folder(given, fps) for given in folders}
-        files = map_on_cores(_file, [given for given in inputs if given not in tables])
+        files = _probing(_file, [given for given in inputs if given not in tables])
         self.parts = [tables[given] if given in tables else next(files) for given in inputs]
         self.root = common_folder([part.folder for part in self.parts])
         self.has_spans = any(part.has_spans for part in self.parts)
@@ -107,7 +111,7 @@ def _folder(given: str, fps: float | None) -> Part:
     if holds_frames(Location.of(given)):
         part = _file(given)
         return replace(part, videos=[at_rate(video, fps) for video, _ in part])
-    videos = find_videos(Location.of(given), user_cache(), map_on_cores, fps)
+    videos = find_videos(Location.of(given), user_cache(), _probing, fps)
     return Part(given, videos.root, videos, videos.left_out)
 
 
@@ -116,7 +120,7 @@ def _is_list(given: str) -> bool:
 
 
 def _list(given: str, data: DataConfig) -> Part:
-    videos = listed_videos(Location.of(given), data, user_cache(), map_on_cores)
+    videos = listed_videos(Location.of(given), data, user_cache(), _probing)
     return Part(given, videos.root, videos, videos.left_out, are_listed=True)
 
 
