@@ -250,8 +250,8 @@ def _is_hidden(name: str) -> bool:
 
 
 def _walk_disk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[str, int, int]]:
-    real = os.path.realpath(folder)
-    if any(Path(entered).is_relative_to(real) for entered in above):
+    real = os.path.realpath(folder).rstrip("/") + "/"
+    if any(entered.startswith(real) for entered in above):  # pathlib would take most of the time
         return  # a link back up
     with os.scandir(folder) as entries:
         for entry in entries:
