@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from csj_ray.reporting.scores import Cell, Table
 
-# In points: one of a paper's two columns, the narrowest usual page, and a character in \small.
-COLUMN, PAGE, CHARACTER, PADDING = 230, 340, 5.0, 12
+# In points: one of a paper's two columns, the narrowest usual page, a digit, and a column's gap.
+COLUMN, PAGE, CHARACTER, PADDING = 228, 345, 4.3, 8
 LONGEST = 26  # characters of a label or a setting, past which it wraps
-HEADING = 12  # and of a heading
+HEADING = 14  # and of a word in a heading
 MOST_LINES = 32  # of a part
 MOST_FLOATS = 10  # that are left waiting for a page; LaTeX can hold only so many
 
@@ -43,7 +43,7 @@ def as_latex(table: Table, warnings: Sequence[str], name: str, source: str) -> s
     marks, notes = _marks(table)
     columns = list(_columns(table, marks))
     labels = [label for label, _ in table.rows]
-    left = _width(labels, "")
+    left = _width(labels, "") - PADDING  # there is no gap at the edges
     title = re.sub(r"^Table \d+: (.)", lambda found: found[1].upper(), table.title).rstrip(".")
     caption = " ".join(
         [_text(f"{title}. {table.verdict}"), *(rf"\textbf{{{_text(w)}}}" for w in warnings)]
@@ -58,12 +58,12 @@ def as_latex(table: Table, warnings: Sequence[str], name: str, source: str) -> s
         is_last = number + 1 == len(parts)
         lines += [
             rf"\begin{{{kind}}}[tp]",
-            r"\centering\small",
+            rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{PADDING // 2}pt}}",
             rf"\caption{{{caption}{f' Part {number + 1} of {len(parts)}.' * (len(parts) > 1)}}}",
             rf"\label{{tab:{label}}}",
             r"\smallskip",
             *_tabular(labels, rows, block),
-            *([rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}"] * is_last),
+            *([rf"\par\smallskip\parbox{{\linewidth}}{{{notes}}}"] * (is_last and bool(notes))),
             rf"\end{{{kind}}}",
             *([r"\clearpage"] * ((number + 1) % MOST_FLOATS == 0)),
         ]
@@ -111,8 +111,15 @@ def _score(cell: Cell, marks: dict[str, str]) -> str:
 
 
 def _width(texts: Sequence[str], heading: str) -> float:
-    longest = max([min(len(heading), HEADING), *(min(len(text), LONGEST) for text in texts)])
-    return longest * CHARACTER + PADDING
+    """The heading wraps between its words."""
+    lengths = [min(_length(word), HEADING) for word in heading.split()]
+    lengths += (min(_length(text), LONGEST) for text in texts)
+    return max(lengths, default=0) * CHARACTER + PADDING
+
+
+def _length(text: str) -> float:
+    """In digits. Capitals are half as wide again."""
+    return len(text) + sum(letter.isupper() or letter in "mw+=@%" for letter in text) / 2
 
 
 def _blocks(groups: list[list[Column]], room: float) -> Iterator[list[Column]]:
@@ -142,9 +149,12 @@ def _pages(table: Table, block: list[Column]) -> Iterator[list[int]]:
 
 
 def _tabular(labels: list[str], rows: list[int], block: list[Column]) -> Iterator[str]:
-    yield rf"\begin{{tabular}}{{l{'r' * len(block)}}}"
+    yield rf"\begin{{tabular}}{{@{{}}l{'r' * len(block)}@{{}}}}"
     yield r"\hline"
-    headings = (_wrapped(heading, HEADING, "raggedleft", "b") for heading, *_ in block)
+    headings = (
+        _wrapped(heading, round((width - PADDING) / CHARACTER, 1), "raggedleft", "b")
+        for heading, _, width in block
+    )
     yield " & ".join(["", *headings]) + r" \\"
     yield r"\hline"
     for row in rows:
@@ -161,14 +171,15 @@ def _stacked(score: str, interval: str) -> str:
     return both if interval else score
 
 
-def _wrapped(text: str, most: int, ragged: str, anchor: str = "t") -> str:
-    if len(text) <= most:
+def _wrapped(text: str, most: float, ragged: str, anchor: str = "t") -> str:
+    if _length(text) <= most:
         return _text(text)
-    pieces = re.findall(r"[^,=/_.\s]{1,12}[,=/_.]*\s*|[,=/_.\s]+", text)  # names have no spaces
+    pieces = re.findall(r"[^,=/_.+\s]{1,12}[,=/_.+]*\s*|[,=/_.+\s]+", text)  # names have no spaces
     inside = "".join(_text(p) + (" " if p[-1].isspace() else r"\allowbreak{}") for p in pieces)
-    inside = _text(text) if max(map(len, text.split()), default=0) <= most else inside
+    inside = _text(text) if max(map(_length, text.split()), default=0) <= most else inside
     return rf"\parbox[{anchor}]{{{most * CHARACTER:g}pt}}{{\{ragged}\strut {inside}\strut}}"
 
 
 def _text(text: str) -> str:
-    return " ".join(text.split()).translate(_ESCAPES)
+    opened = re.sub(r"(?<!\S)'", "`", " ".join(text.split()))  # an opening quote
+    return opened.translate(_ESCAPES)
