@@ -22,8 +22,8 @@ endef
 export NO_PYTHON
 new_environment = $(call has_our_version,$(PYTHON)) || { echo "$$NO_PYTHON" >&2; exit 1; }; $(PYTHON) -m venv --clear $(1)
 
-.PHONY: install models demo docs test test-quick test-avx2 test-slow wheel-install test-wheel lint \
-	bench-install
+.PHONY: install models demo docs manual test test-quick test-avx2 test-slow wheel-install test-wheel \
+	lint bench-install
 
 install: .venv/.installed
 
@@ -48,6 +48,10 @@ demo: install
 # Rewrites docs/reference from the code, and builds the manual into build/manual.
 docs: install
 	$(BIN)/python -m docs.generate
+	$(MAKE) manual
+
+# CI only builds it: rewriting would hide a stale page from the test that runs beside it.
+manual: install
 	$(BIN)/mkdocs build --strict
 
 test: install
