@@ -161,7 +161,7 @@ def _only_matches(listing: Listing, wanted: pa.Array, offered: pa.Array) -> Inte
         )
     owners = np.full(len(codes), -1)
     owners[files] = np.arange(len(files))
-    return owners[listed]
+    return np.asarray(owners[listed])
 
 
 def find_by_name(listing: Listing, listed: pa.Array) -> Integers:

@@ -61,7 +61,7 @@ def check_ends(files: pa.Table, entries: pa.Table, most: float) -> NDArray[np.bo
             f"raise data.max_overrun from {most} s to cut such spans short, or set "
             "data.columns.start=none if the files are already cut."
         )
-    return ~((start >= length) | (start >= end))
+    return np.asarray(~((start >= length) | (start >= end)))
 
 
 def cut(files: pa.Table, entries: pa.Table) -> pa.Table:

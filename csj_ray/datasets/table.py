@@ -102,7 +102,7 @@ class VideoTable:
     def label_names(self, classes: Sequence[str]) -> NDArray[np.str_]:
         """Each video's class, as an output shows it. Several are joined."""
         if not self.is_multilabel:
-            return np.array(classes)[self.labels]
+            return np.asarray(np.array(classes)[self.labels])
         sets = self.label_sets(range(len(self)))
         return np.array([BETWEEN_LABELS.join(classes[label] for label in its) for its in sets])
 

@@ -20,4 +20,5 @@ def labelled_sample(clip: ClipConfig, jitter: JitterConfig, draw: Draw) -> Sampl
 
 def multilabel_sample(classes: int, clip: ClipConfig, jitter: JitterConfig, draw: Draw) -> Sample:
     """Its label says of each class whether the video has it."""
-    return labelled_sample(clip, jitter, draw) | {"label": np.isin(np.arange(classes), draw.labels)}
+    truths = np.isin(np.arange(classes), draw.labels)
+    return {**labelled_sample(clip, jitter, draw), "label": truths}

@@ -25,7 +25,7 @@ class Recording:
     def edges(self) -> NDArray[np.float64]:
         """The second at which each stored frame appears, and then that at which the last ends."""
         info = self.info
-        return np.append(frame_times(info.stamps, info.frames), info.frames) / info.fps
+        return np.asarray(np.append(frame_times(info.stamps, info.frames), info.frames) / info.fps)
 
     def frames_between(self, start: ArrayLike, end: ArrayLike) -> tuple[Integers, Integers]:
         """The first frame shown from `start` until `end`, and the one after the last.
@@ -34,7 +34,8 @@ class Recording:
         """
         shown, half = self.edges[:-1], 0.5 / self.info.fps
         first = np.searchsorted(shown, np.add(start, half), "right") - 1
-        return first, np.maximum(np.searchsorted(shown, np.subtract(end, half), "right"), first + 1)
+        stop = np.searchsorted(shown, np.asarray(end, float) - half, "right")
+        return first, np.maximum(stop, first + 1)
 
     def span_info(self, first: int, stop: int) -> VideoInfo:
         """Of the stored frames from `first` up to `stop`."""

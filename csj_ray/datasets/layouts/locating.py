@@ -99,7 +99,8 @@ def _each_alone(listing: Listing, listed: pa.Array, ends: pa.Table) -> Integers:
     files = ends["file"].to_numpy()
     among = Listing(listing.root, listing.videos.take(files), listing.texts)
     exact, loose = (ends[name].combine_chunks() for name in ("end", "loose"))
-    return np.append(files, -1)[find_files(among, [(listed, exact), (loosely(listed), loose)])]
+    found = find_files(among, [(listed, exact), (loosely(listed), loose)])
+    return np.asarray(np.append(files, -1)[found])
 
 
 def _full(folder: Location) -> str:
