@@ -54,8 +54,9 @@ def checkpoint_steps(output):
 
 
 def wait_for(condition, process=None, seconds=480):
-    deadline = time.monotonic() + seconds
+    deadline, spent = time.monotonic() + seconds, time.thread_time()
     while not (value := condition()):
         assert time.monotonic() < deadline and (process is None or process.poll() is None)
-        time.sleep(0.02)
+        time.sleep(0.02 + 3 * (time.thread_time() - spent))  # or a costly look takes a whole core
+        spent = time.thread_time()
     return value
