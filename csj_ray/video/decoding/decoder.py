@@ -89,7 +89,7 @@ def _frames(video: Video, wanted: Integers) -> Iterator[av.VideoFrame | None]:
     if info.starts:
         runs = plan_runs(unpack(info.stamps), unpack(info.starts), wanted)
         with suppress(Inexact), open_track(source, info.stream, quick=True) as track:
-            for _, frame in decode_runs(track, runs):
+            for _, frame in decode_runs(track, runs, is_sound=not info.damaged):
                 done += 1
                 yield frame
     if done == len(wanted):

@@ -11,7 +11,7 @@ from av.bitstream import BitStreamFilterContext
 
 from csj_ray.video.decoding import nal
 from csj_ray.video.decoding.container import Packet, Track
-from csj_ray.video.decoding.damage import Shown, shown_frames
+from csj_ray.video.decoding.damage import shown_frames
 from csj_ray.video.records import Integers
 
 # In these codecs nothing depends on a frame that FFmpeg calls non-reference. In HEVC it can.
@@ -48,20 +48,36 @@ def plan_runs(stamps: Integers, starts: Integers, wanted: Integers) -> list[Run]
 
 
 def decode_runs(
-    track: Track, runs: Iterable[Run], inspect: bool = False
+    track: Track, runs: Iterable[Run], inspect: bool = False, is_sound: bool = False
 ) -> Iterator[tuple[int, av.VideoFrame | None]]:
     """Each wanted frame with its number. A run from the start of the file must come first.
 
     A frame is None if it is lost to damage, which `inspect` also looks for in the packets.
+    If probing found that the file `is_sound`, only damage that it may have missed is sought.
     """
+    # Probing decodes every frame of the other codecs.
+    is_trusted = is_sound and track.stream.codec_context.name not in nal.CODECS
     try:
         for run in runs:
-            yield from picked(shown_frames(track, _needed_packets(track, run), inspect), run)
+            packets = _needed_packets(track, run)
+            shown = (
+                _plainly(track, packets) if is_trusted else shown_frames(track, packets, inspect)
+            )
+            yield from picked(shown, run)
     except av.FFmpegError as error:
         raise Inexact from error
 
 
-def picked(shown: Iterable[Shown], run: Run) -> Iterator[tuple[int, av.VideoFrame | None]]:
+def _plainly(track: Track, packets: Iterable[Packet]) -> Iterator[tuple[int | None, av.VideoFrame]]:
+    decoder = track.stream.codec_context
+    for packet in chain(packets, [None]):
+        for frame in decoder.decode(packet):
+            yield frame.pts, frame
+
+
+def picked(
+    shown: Iterable[tuple[int | None, av.VideoFrame | None]], run: Run
+) -> Iterator[tuple[int, av.VideoFrame | None]]:
     """Only damage may make a wanted frame come out of its turn, or not at all. It is then lost."""
     due, numbers = deque(run.wanted.values()), run.wanted
     anchored, is_damaged = run.key is None, False

@@ -144,7 +144,7 @@ def _from_decoding(source: BlockReader, survey: gaps.Survey, limit: int | None) 
     timeline = Timeline(first, is_lost, stamps)
     for starts in (_starts(stamps, keys), np.zeros(1, np.int64)):
         runs = plan_runs(stamps, starts, np.flatnonzero(~is_lost))
-        if _seeks_exactly(source, survey.stream, runs, sound):
+        if _seeks_exactly(source, survey.stream, runs, sound, not is_lost.any()):
             return replace(timeline, starts=starts)
     return timeline
 
@@ -160,7 +160,7 @@ def _starts(stamps: Integers, keys: "array[int]") -> Integers:
 
 
 def _seeks_exactly(
-    source: BlockReader, stream: int, runs: list[Run], checksums: dict[int, int]
+    source: BlockReader, stream: int, runs: list[Run], checksums: dict[int, int], is_sound: bool
 ) -> bool:
     """`checksums` are by stamp."""
     try:
@@ -168,7 +168,7 @@ def _seeks_exactly(
         for part in filter(None, (runs[:1], runs[:0:-1])):
             due = (checksums[stamp] for run in part for stamp in run.wanted)
             with open_track(source, stream, quick=True) as track:
-                for _, frame in decode_runs(track, part):
+                for _, frame in decode_runs(track, part, is_sound=is_sound):
                     if frame is None or checksum(frame) != next(due):
                         return False
     except Inexact:
