@@ -96,7 +96,7 @@ class Dataset:
                 )
 
     def _damaged(self) -> list[Problem]:
-        found = {}
+        found: dict[str, bytes] = {}
         for videos in (*self.splits.values(), self.unlisted):
             if videos and "damaged" in videos.rows.column_names:
                 rows = videos.rows.select(["path", "damaged"])

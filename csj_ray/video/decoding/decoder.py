@@ -36,8 +36,8 @@ def decode(video: Video, wanted: Integers, size: tuple[int, int]) -> Iterator[Fr
 
     None stands for a frame that is lost to damage.
     """
-    if video.span:
-        video, wanted = video.whole, wanted + video.span.first
+    if span := video.span:
+        video, wanted = video.whole, wanted + span.first
     info = video.info
     is_lost = np.isin(wanted, unpack(info.damaged)) if info.damaged else np.zeros(len(wanted), bool)
     sought = wanted[~is_lost]

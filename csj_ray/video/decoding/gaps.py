@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from av.stream import Discard
@@ -108,7 +109,8 @@ def _with_holes(track: Track, pauses: Integers) -> Iterator[tuple[Packet, bool]]
         extra = sum(side.data_size for side in packet.iter_sidedata())
         end = max(end or 0, packet.pos) + packet.size + extra
         if packet.stream_index == track.stream.index and packet.pts is not None:
-            yield packet, unused > OVERHEAD_BYTES and _is_near(pauses, latest, packet)
+            ours = cast(Packet, packet)
+            yield ours, unused > OVERHEAD_BYTES and _is_near(pauses, latest, ours)
             unused, latest = 0, packet.pts
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from itertools import chain
+from typing import cast
 
 import av
 import numpy as np
@@ -26,7 +27,7 @@ class PictureDecoder:
         """The pictures are to be made smaller by at least `shrink`."""
         name = DECODERS[pattern.rpartition(".")[2].lower()]
         halvings = int(np.clip(np.log2(shrink / SPARE), 0, 3)) if name == "mjpeg" else 0
-        self._decoder = av.CodecContext.create(name, "r")
+        self._decoder = cast(av.VideoCodecContext, av.CodecContext.create(name, "r"))
         self._decoder.thread_count = 1
         self._decoder.options = {
             "max_pixels": MAX_PIXELS,
@@ -41,7 +42,7 @@ class PictureDecoder:
         packet = av.Packet(data)
         packet.is_keyframe = True  # or a PNG is taken as a difference from the one before
         try:
-            frames = self._decoder.decode(packet)  # type: ignore[attr-defined]
+            frames = self._decoder.decode(packet)
         except av.FFmpegError as error:
             if isinstance(error, MemoryError):
                 raise
