@@ -10,7 +10,7 @@ from typing import Any
 
 from csj_ray.errors import UserError
 from csj_ray.models import ENCODER_FILE
-from csj_ray.models.provenance import ENTRY
+from csj_ray.models.provenance import ENTRY, Provenance
 from csj_ray.nodes.failures import explain, without_escapes
 from csj_ray.nodes.job import STOP_FILE, Job, Metrics
 from csj_ray.nodes.kind import find_kind
@@ -68,7 +68,10 @@ def _sign(job: Job) -> str | None:
         return None
     with suppress(DamagedFile):  # a user's own kind may have a format of its own
         tensors, about = read_tensors(file)
-        write_tensors(file, tensors, about | {ENTRY: job.provenance})
+        record = job.provenance
+        if job.candidates and ENTRY in about:  # it started from the one that it chose
+            record = record | {"started_from": Provenance.read(about[ENTRY], file).about}
+        write_tensors(file, tensors, about | {ENTRY: record})
     return file.hashed()
 
 

@@ -69,6 +69,7 @@ def run_recipe(recipe: Recipe, nodes: list[Node], session: Session) -> Record:
             say(f"The videos have no labels, so the run goes on without {', '.join(names)}.")
         if own := nodes[0].own_weights:
             say(f"The weights are {own}.")
+        _name_overruled(nodes)
         _name_left_out(engine)
 
         def record(**ending: Any) -> Record:
@@ -196,6 +197,17 @@ def _describe(recipe: Recipe, engine: Engine, run_id: str, started: float) -> di
         "tables": {name: asdict(table) for name, table in recipe.run.tables.items()},
         "nodes": {w.node.name: w.state(engine.planner.store) for w in list(engine.works.values())},
     }
+
+
+def _name_overruled(nodes: list[Node]) -> None:
+    overruled = {
+        f"{key}={value}": None
+        for node in nodes
+        for key, value in node.variant.typed.items()
+        if key.startswith("model.") and node.pinned.get(key, value) != value
+    }
+    for setting in overruled:
+        say(f"{setting} is not used where weights are loaded, since they decide the model.")
 
 
 def _name_left_out(engine: Engine) -> None:

@@ -1,13 +1,18 @@
 """Cuts clips out of videos. A window is the indices of a clip's frames."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from csj_ray.config.network import ClipConfig
+from csj_ray.sampling.batches import Sample
 from csj_ray.video import FrameSpec, Video, frame_count, load_windows
 from csj_ray.video.records import Frames
 
 Windows = NDArray[np.int64]  # (clips, T)
+
+NEARBY_SECONDS = 10.0  # as long as a clip of Kinetics, all of which counts as one action
 
 
 def frame_spec(clip: ClipConfig) -> FrameSpec:
@@ -32,6 +37,13 @@ def second_in_file(video: Video, clip: ClipConfig, frame: int) -> float:
     """About when a frame is shown."""
     before = video.span.first / video.span.whole.fps if video.span else 0
     return before + frame / _rate(video, clip)
+
+
+def whereabouts(video: Video, clip: ClipConfig, starts: Iterable[int], nearby: float) -> Sample:
+    """What tells nearby clips apart: their file, and their moments in units of `nearby` seconds."""
+    seconds = np.array([second_in_file(video, clip, start) for start in starts], np.float32)
+    file = np.array(int(video.whole.info.digest[:15], 16))
+    return {"moments": seconds / np.float32(nearby), "file": file}
 
 
 def clip_at(video: Video, start: int, clip: ClipConfig, rng: np.random.Generator) -> Frames:

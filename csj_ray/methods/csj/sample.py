@@ -6,11 +6,9 @@ from csj_ray.config.network import ClipConfig
 from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.jigsaw import make_jigsaw
 from csj_ray.sampling.batches import Sample
-from csj_ray.sampling.clips import clip_at, random_start, second_in_file
+from csj_ray.sampling.clips import NEARBY_SECONDS, clip_at, random_start, whereabouts
 from csj_ray.sampling.colour import draw_jitter
 from csj_ray.sampling.stream import Draw
-
-NEARBY_SECONDS = 10.0  # as long as a clip of Kinetics, all of which counts as one action
 
 
 def jigsaw_sample(clip: ClipConfig, config: CsjConfig, draw: Draw) -> Sample:
@@ -26,7 +24,5 @@ def jigsaw_sample(clip: ClipConfig, config: CsjConfig, draw: Draw) -> Sample:
         sample["second_jitter"] = draw_jitter(config.jitter, clip.frames, rng)
         sample["motion_only"] = np.array(rng.random() < config.contrast.motion_only)
         if nearby < np.inf:
-            seconds = [second_in_file(video, clip, frame) for frame in (start, second)]
-            sample["moments"] = np.array(seconds, np.float32) / np.float32(nearby)
-            sample["file"] = np.array(int(video.whole.info.digest[:15], 16))
+            sample |= whereabouts(video, clip, (start, second), nearby)
     return sample

@@ -11,6 +11,7 @@ from csj_ray.methods.temporal.config import TemporalConfig
 from csj_ray.methods.temporal.sample import CachedMaps
 from csj_ray.models.backbone import Backbone
 from csj_ray.models.published.temporal import TemporalModel
+from csj_ray.training.contrast import contrast_loss, nearby_clips
 from csj_ray.training.task import BackboneTask, Batch, Measures
 
 MARGIN = 2  # cells, that a random crop of the maps leaves out
@@ -53,16 +54,15 @@ class TemporalTask(BackboneTask):
                 losses["loss/arrow"] = F.softplus(-forwards).mean()
                 measures["arrow_accuracy"] = 100 * (forwards > 0).float().mean()
             if "contrast" in settings.tasks:
-                losses["loss/contrast"] = contrast_loss(even, odd, settings.temperature)
+                losses["loss/contrast"] = _contrast(even, odd, batch, settings.temperature)
         return torch.stack(list(losses.values())).sum(), {**losses, **measures}
 
 
-def contrast_loss(even: Tensor, odd: Tensor, temperature: float) -> Tensor:
-    """InfoNCE over clips that come in pairs. Every clip played backwards is a further negative."""
-    ahead, back = (F.normalize(torch.cat([even, sign * odd], 1), dim=1) for sign in (1, -1))
-    rows = torch.arange(len(ahead), device=ahead.device)
-    others = (ahead @ ahead.T).masked_fill(rows[:, None] == rows, -torch.inf)
-    return F.cross_entropy(torch.cat([others, ahead @ back.T], 1) / temperature, rows ^ 1)
+def _contrast(even: Tensor, odd: Tensor, batch: Batch, temperature: float) -> Tensor:
+    """Clips come in pairs. Every clip played backwards is a further negative."""
+    ahead, back = (torch.cat([even, sign * odd], 1) for sign in (1, -1))
+    nearby = nearby_clips(batch["file"], batch["moments"]) if "moments" in batch else None
+    return contrast_loss(torch.cat([ahead[::2], ahead[1::2]]), temperature, nearby, decoys=back)
 
 
 def _cropped(maps: Tensor, corners: Tensor, is_mirrored: Tensor) -> Tensor:

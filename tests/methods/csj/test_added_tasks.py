@@ -11,7 +11,8 @@ from csj_ray.config.network import ClipConfig, ModelConfig
 from csj_ray.evaluation.inputs import open_video
 from csj_ray.methods.csj.config import ContrastConfig, CsjConfig
 from csj_ray.methods.csj.jigsaw import make_jigsaw
-from csj_ray.methods.csj.network.contrast import contrast_loss, keep_motion, nearby_clips
+from csj_ray.methods.csj.network.contrast import keep_motion
+from csj_ray.training.contrast import contrast_loss, nearby_clips
 from csj_ray.methods.csj.network.matching import Matcher, agreement, match_loss
 from csj_ray.methods.csj.network.shuffle import arrange_space, arrange_time
 from csj_ray.methods.csj.network.task import CsjTask

@@ -59,6 +59,9 @@ def test_on_motion_it_chooses_training_and_reads_test_videos_last(
     share = load_encoder(tmp_path).backbone.motion_share
     assert winner["name"].endswith(f"{share:.0%} motion")
 
+    chosen = Weights.read(Location.of(tmp_path / found["encoder"]["folder"]))
+    assert chosen.provenance["started_from"]["node"] == "temporal"
+
     folder = Location.of(tmp_path / found["temporal"]["folder"])
     weights, (_, validation) = Weights.read(folder), toy.videos("train").hold_out(0.2)
     seen = Provenance.read(weights.provenance, folder).unlabelled
@@ -77,9 +80,10 @@ def test_without_labels_it_chooses_by_its_rule_and_scores_nothing(
     for number, video in enumerate(toy.videos("train").videos(range(0, 96, 4))):
         shutil.copy(video.file.path, tmp_path / "videos" / f"{number}.mp4")
     words = [f"data.root={tmp_path / 'videos'}", "train.max_steps=1", "adapt.motion_shares=[1e-9]"]
-    found = adapt(tmp_path / "out", image_model, *words, "temporal.tasks=[arrow]")
+    found = adapt(tmp_path / "out", image_model, *words, "temporal.tasks=[arrow]", "model.depth=34")
     assert list(found) == ["frozen", "temporal", "encoder", "report"]
-    assert "goes on without" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "goes on without" in said and "model.depth=34 is not used" in said
     metrics = found["encoder"]["metrics"]
     assert metrics["verdict"].startswith("Training did not help")
     assert metrics["candidates"][0]["scores"]["Direction"] == 50

@@ -1,13 +1,21 @@
 """Temporal stages on a frozen image model."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 
 from csj_ray.evaluation.sources import read_weights
-from csj_ray.methods.temporal.task import _cropped, contrast_loss
+from csj_ray.methods.temporal.task import _contrast, _cropped
 from csj_ray.models.motion import MotionStages
 from csj_ray.models.published.temporal import TemporalModel
+from csj_ray.config.network import ClipConfig
+from csj_ray.methods.temporal.config import TemporalConfig
+from csj_ray.methods.temporal.sample import CachedMaps, maps_sample
+from csj_ray.sampling.stream import Draw
 from tests.published import tiny_model
 
 
@@ -44,7 +52,7 @@ def test_the_contrastive_loss_against_a_slow_one():
         scores = [(torch.cosine_similarity(clip, other, 0) / 0.3).exp() for other in others]
         partner = clips[row + 1 if row % 2 == 0 else row - 1]
         losses.append(sum(scores).log() - torch.cosine_similarity(clip, partner, 0) / 0.3)
-    torch.testing.assert_close(contrast_loss(even, odd, 0.3), torch.stack(losses).mean())
+    torch.testing.assert_close(_contrast(even, odd, {}, 0.3), torch.stack(losses).mean())
 
 
 def test_each_clip_has_its_own_crop_and_mirror():
@@ -52,3 +60,13 @@ def test_each_clip_has_its_own_crop_and_mirror():
     first, second = _cropped(maps, corners, torch.tensor([False, True]))
     assert torch.equal(first, maps[0, :, :10, 2:])
     assert torch.equal(second, maps[1, :, 1:11, :10].flip(2))
+
+
+@pytest.mark.parametrize(("clips", "is_the_same"), [(2, True), (20, False)])
+def test_in_a_long_recording_the_second_clip_is_nearby(clips, is_the_same, toy):
+    (video,) = toy.videos("train").videos([0])
+    video = replace(video, info=replace(video.info, frames=3000, stamps=b""))
+    numbers = SimpleNamespace(read=lambda video, frames: frames)  # a map is its frame's number
+    draw = Draw(video, -1, 0, 0, 0, 0.0)._replace(of_recordings=True)
+    sample = maps_sample(ClipConfig(4, 4), CachedMaps(TemporalConfig(clips=clips), numbers), draw)
+    assert np.array_equal(*sample["maps"]) == is_the_same and np.ptp(sample["moments"]) <= 1

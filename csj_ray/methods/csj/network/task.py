@@ -11,7 +11,7 @@ from csj_ray.config.network import ClipConfig
 from csj_ray.errors import UserError
 from csj_ray.methods.csj.config import CsjConfig
 from csj_ray.methods.csj.network import losses
-from csj_ray.methods.csj.network.contrast import contrast_loss, keep_motion, nearby_clips, projector
+from csj_ray.methods.csj.network.contrast import keep_motion, projector
 from csj_ray.methods.csj.network.fpn import FeaturePyramid, pool_by_products
 from csj_ray.methods.csj.network.matching import Matcher, Matches, agreement, match_loss
 from csj_ray.methods.csj.network.non_local import NonLocal
@@ -19,6 +19,7 @@ from csj_ray.methods.csj.network.shuffle import arrange_space, arrange_time
 from csj_ray.methods.csj.targets import DIRECT_ORDERS
 from csj_ray.models.backbone import Backbone
 from csj_ray.models.r2d3d import R2D3D, assemble, at_least_fp32, pool
+from csj_ray.training.contrast import contrast_loss, nearby_clips
 from csj_ray.training.task import BackboneTask, Batch, Measures
 
 HINT_GAIN = 10  # three numbers must keep up with a head that has hundreds of inputs

@@ -140,7 +140,8 @@ def _features(found: Extracted, labels: Mask, scale: judging.Floats) -> judging.
 def _verdict(
     best: Candidate, winner: Candidate, first: Candidate, gain: float, error: float, labels: bool
 ) -> str:
-    basis = f"{len(first.rows):,} validation videos, {'by their' if labels else 'without'} labels"
+    videos = f"{len(first.rows):,} validation video{'s' * (len(first.rows) > 1)}"
+    basis = f"{videos}, {'with' if labels else 'without'} labels"
     if winner is not first:
         return (
             f"Training helped: '{winner.name}' scores {gain:.1f} points above '{first.name}' on "
