@@ -12,7 +12,6 @@ from csj_ray.evaluation.inputs import open_video
 from csj_ray.methods.csj.config import ContrastConfig, CsjConfig
 from csj_ray.methods.csj.jigsaw import make_jigsaw
 from csj_ray.methods.csj.network.contrast import keep_motion
-from csj_ray.training.contrast import contrast_loss, nearby_clips
 from csj_ray.methods.csj.network.matching import Matcher, agreement, match_loss
 from csj_ray.methods.csj.network.shuffle import arrange_space, arrange_time
 from csj_ray.methods.csj.network.task import CsjTask
@@ -22,6 +21,7 @@ from csj_ray.models.r2d3d import R2D3D
 from csj_ray.sampling.batches import collate
 from csj_ray.sampling.stream import Draw
 from csj_ray.storage import Location
+from csj_ray.training.contrast import contrast_loss, nearby_clips
 from csj_ray.video import span_of
 from tests.methods.csj import brute_force
 from tests.sites import Site

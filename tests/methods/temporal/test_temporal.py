@@ -8,13 +8,13 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from csj_ray.config.network import ClipConfig
 from csj_ray.evaluation.sources import read_weights
+from csj_ray.methods.temporal.config import TemporalConfig
+from csj_ray.methods.temporal.sample import CachedMaps, maps_sample
 from csj_ray.methods.temporal.task import _contrast, _cropped
 from csj_ray.models.motion import MotionStages
 from csj_ray.models.published.temporal import TemporalModel
-from csj_ray.config.network import ClipConfig
-from csj_ray.methods.temporal.config import TemporalConfig
-from csj_ray.methods.temporal.sample import CachedMaps, maps_sample
 from csj_ray.sampling.stream import Draw
 from tests.published import tiny_model
 
