@@ -17,7 +17,7 @@ PYTHON = ROOT / ".venv-peers/bin/python"
 
 @dataclass(frozen=True)
 class Peers:
-    process: "subprocess.Popen[str]"
+    process: subprocess.Popen[str]
 
     def __call__(self, function: str, **arguments: Any) -> Any:
         """`function` is "module:name" within this package. Arguments and answer travel as JSON."""

@@ -82,7 +82,7 @@ class PlainCsj(CsjTask):
         self.backbone = PlainBackbone(model)
         self.layout = torch.contiguous_format
 
-    def use_layout(self, layout: torch.memory_format) -> "PlainCsj":
+    def use_layout(self, layout: torch.memory_format) -> PlainCsj:
         self.layout = layout
         return self.to(memory_format=layout)
 

@@ -5,10 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import Protocol, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Protocol
 
 
 class Mapper(Protocol):
@@ -19,7 +16,7 @@ class Mapper(Protocol):
     exception in the function reaches the caller as itself.
     """
 
-    def __call__(
+    def __call__[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], /
     ) -> Iterator[Result]: ...
 

@@ -64,7 +64,7 @@ def _spec(module: str) -> ModuleSpec | None:
     if not package:
         try:
             return find_spec(name)
-        except (ImportError, ValueError):
+        except ImportError, ValueError:
             return None
     folders = (spec := _spec(package)) and spec.submodule_search_locations
     return PathFinder.find_spec(name, list(folders)) if folders else None
@@ -81,7 +81,7 @@ def _imports(module: str, file: Path, source: bytes) -> Iterator[str]:
         yield parent
     try:
         tree = ast.parse(source)
-    except (SyntaxError, ValueError):  # compiled, or broken, which importing it will report
+    except SyntaxError, ValueError:  # compiled, or broken, which importing it will report
         return
     package = (module if file.stem == "__init__" else parent).split(".")
     for node in ast.walk(tree):

@@ -1,7 +1,5 @@
 """Files on a local disk, or at any URI that pyarrow's filesystems open."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -11,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, cast
+from typing import Any, BinaryIO, cast
 from urllib.parse import quote, unquote, urlsplit
 
 import pyarrow as pa
@@ -20,8 +18,6 @@ from pyarrow import fs
 from csj_ray.errors import UserError
 from csj_ray.object_stores import RetryingFile, open_store, regions, upload
 from csj_ray.retries import with_retries
-
-Result = TypeVar("Result")
 
 PARTIAL = ".partial"  # ends the hidden name of a local file that is still being written
 SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "lost+found"}
@@ -192,7 +188,7 @@ class Location:
             else:
                 self._ask(lambda: self.filesystem.delete_file(self.path))
 
-    def _ask(self, request: Callable[[], Result], size: int = 0) -> Result:
+    def _ask[Result](self, request: Callable[[], Result], size: int = 0) -> Result:
         return request() if self.is_local else with_retries(self, request, size)
 
     def _select(self, **options: bool) -> list[fs.FileInfo]:

@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _print(outcomes: list[tuple["Spare", str]]) -> None:
+def _print(outcomes: list[tuple[Spare, str]]) -> None:
     groups: dict[tuple[str, str, str], list[int]] = defaultdict(list)
     for spare, outcome in outcomes:
         groups[spare.what, outcome, str(spare.folder.parent)].append(spare.bytes)

@@ -11,10 +11,10 @@ def print_columns(rows: Sequence[Sequence[str]]) -> None:
     rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        print("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
 
 
-def print_table(table: "Table") -> None:
+def print_table(table: Table) -> None:
     rows = [(table.title, *table.columns, "")]
     for label, cells in table.rows:
         shared = table.shared_footing(cells)
@@ -24,7 +24,7 @@ def print_table(table: "Table") -> None:
         print(printable(note))
 
 
-def _cell(cell: "Cell", said: Sequence[str]) -> str:
+def _cell(cell: Cell, said: Sequence[str]) -> str:
     own = ", ".join(remark for remark in cell.footing if remark not in said)
     return " ".join(filter(None, [cell.text, cell.bounds, own and f"({own})"]))
 

@@ -55,7 +55,7 @@ def add_force(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def open_device(name: str | None) -> "torch.device":
+def open_device(name: str | None) -> torch.device:
     import torch
 
     from csj_ray.training.device import prepare
@@ -69,7 +69,7 @@ def open_device(name: str | None) -> "torch.device":
     return device
 
 
-def usable_videos(folder: str) -> "VideoTable":
+def usable_videos(folder: str) -> VideoTable:
     """The videos below a folder. The broken ones are named on standard error."""
     from csj_ray.datasets import find_videos
     from csj_ray.parallel import map_on_cores
@@ -81,7 +81,7 @@ def usable_videos(folder: str) -> "VideoTable":
     return videos
 
 
-def mention(problem: "Problem") -> None:
+def mention(problem: Problem) -> None:
     from tqdm import tqdm
 
     tqdm.write(f"Left out: {problem.path} ({problem.reason})", sys.stderr)

@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     return 2 if any("error" in answer for answer in answers) else 0
 
 
-def _answers(part: "Part", key: str, predict: Predict) -> Iterator[Row]:
+def _answers(part: Part, key: str, predict: Predict) -> Iterator[Row]:
     from csj_ray.video import BrokenVideo
 
     for problem in part.left_out:

@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _records(outputs: list[str], runs: list[str]) -> list["Record"]:
+def _records(outputs: list[str], runs: list[str]) -> list[Record]:
     from csj_ray.records.finding import find_run
 
     if len(outputs) > 1 and len(runs) not in (0, len(outputs)):
@@ -54,4 +54,4 @@ def _records(outputs: list[str], runs: list[str]) -> list["Record"]:
         )
     if not runs:
         return [find_run(output) for output in outputs]
-    return list(map(find_run, outputs * (len(runs) // len(outputs)), runs))
+    return list(map(find_run, outputs * (len(runs) // len(outputs)), runs, strict=True))

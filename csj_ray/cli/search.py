@@ -92,7 +92,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _print(hits: list["Hit"], as_json: bool) -> None:
+def _print(hits: list[Hit], as_json: bool) -> None:
     rows = [{k: value for k, value in asdict(hit).items() if value is not None} for hit in hits]
     if as_json:
         print(json.dumps(rows, indent=1))

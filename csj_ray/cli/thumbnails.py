@@ -34,7 +34,7 @@ def draw_hits(query: Rows, hits: list[Hit], root: str, folder_fps: float | None)
         title = f"{rank}. cosine {hit.cosine:.3f}\n{hit.video}"
         try:
             rows.append(_row(title, timeline_of(hit.video), hit.start, hit.end))
-        except (UserError, OSError):
+        except UserError, OSError:
             rows.append(Row(f"{title}\ncannot be read", []))
     if hits and not any(row.tiles for row in rows[1:]):
         raise UserError(

@@ -26,7 +26,7 @@ PATH_KEY = re.compile(r"output|cache_dir|weights|.*\.teacher|.*\.root|.*\.annota
 class Sweep(tuple[Any, ...]):
     """Several values of one setting, for `run`: `seed=Sweep(0, 1, 2)` is `seed=0,1,2`."""
 
-    def __new__(cls, *values: Any) -> "Sweep":
+    def __new__(cls, *values: Any) -> Sweep:
         return super().__new__(cls, values)
 
 

@@ -1,7 +1,5 @@
 """A dataset whose files have been found and probed."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """The usable videos of one split."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -154,7 +152,9 @@ class VideoTable:
         if "variant" not in self.rows.column_names:  # files of features
             return ""
         rows = np.flatnonzero(pc.not_equal(self.rows["variant"], ""))
-        return "".join(map("{}{};".format, rows, self.rows["variant"].take(rows).to_pylist()))
+        return "".join(
+            map("{}{};".format, rows, self.rows["variant"].take(rows).to_pylist(), strict=True)
+        )
 
     def take(self, rows: Sequence[int] | Integers) -> VideoTable:
         return replace(self, rows=self.rows.take(np.asarray(rows, np.int64)))

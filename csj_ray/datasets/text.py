@@ -1,7 +1,5 @@
 """Lists and tables as people save them. Every row keeps its line number, for errors."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 from typing import Any
@@ -103,7 +101,7 @@ class Lines:
                     raise UserError(f"{self.file} has no rows below its header; restore it.")
                 table = body._cells(delimiter, len(headings))
                 cells = (unquoted(column.combine_chunks()) for column in table.columns)
-                return self.starting_at(row), body, list(map(Column, headings, cells))
+                return self.starting_at(row), body, list(map(Column, headings, cells, strict=True))
         return None
 
     def _cells(self, delimiter: str, width: int) -> pa.Table:

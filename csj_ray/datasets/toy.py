@@ -27,7 +27,7 @@ class Scene:
     colour: NDArray[np.float32]  # (3,), of the bright rings
 
     @staticmethod
-    def random(rng: np.random.Generator) -> "Scene":
+    def random(rng: np.random.Generator) -> Scene:
         frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(WIDTH), np.fft.fftfreq(HEIGHT)))
         noise = np.fft.fft2(rng.normal(size=(3, HEIGHT, WIDTH)))
         blobs = np.fft.ifft2(noise * (frequency < 0.1)).real.transpose(1, 2, 0)

@@ -55,7 +55,7 @@ class Part:
             if self.has_spans:
                 some = self.videos.rows.slice(first, len(rows))
                 spans = [*zip(some["start"].to_pylist(), some["end"].to_pylist(), strict=True)]
-            yield from map(Excerpt, self.videos.videos(rows), spans)
+            yield from map(Excerpt, self.videos.videos(rows), spans, strict=True)
 
     def is_as_listed(self, problem: Problem) -> bool:
         return self.are_listed and problem.reason == MISSING

@@ -67,7 +67,7 @@ def read_weights(
     usual: str = ENCODER,
     run: str | int | None = None,
     with_head: bool = False,
-) -> "Weights":
+) -> Weights:
     """Weights that are ready to give features."""
     from csj_ray.models.weights import Weights  # `csj info` finds a file without torch
 

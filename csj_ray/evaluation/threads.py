@@ -5,12 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
-from csj_ray.parallel import Item, Result
-
 THREADS = min(os.cpu_count() or 1, 8)  # each one holds a task's frames
 
 
-def map_on_threads(
+def map_on_threads[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], /
 ) -> Iterator[Result]:
     """A `Mapper` that is never more than `THREADS` items ahead of its reader."""
@@ -21,7 +19,7 @@ def map_on_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def map_ahead(
+def map_ahead[Item, Result](
     pool: Executor, most: int, function: Callable[[Item], Result], items: Iterable[Item], /
 ) -> Iterator[Result]:
     ahead: deque[Future[Result]] = deque()

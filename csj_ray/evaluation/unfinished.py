@@ -51,7 +51,7 @@ class Unfinished:
                 writer.write_table(table.combine_chunks())
         self._waiting, self._bytes, self._saved_at = [], 0, time.monotonic()
 
-    def saved(self) -> "Saved":
+    def saved(self) -> Saved:
         return Saved([part for part in self._folder.children() if part.name.endswith(".arrow")])
 
     def delete(self) -> None:

@@ -1,7 +1,5 @@
 """One node of the graph: its settings, and what it takes from its ancestors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 

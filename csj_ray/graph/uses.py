@@ -19,7 +19,7 @@ class Uses:
     pretrained_on: set[str]
 
     @staticmethod
-    def of(nodes: list[Node]) -> "Uses":
+    def of(nodes: list[Node]) -> Uses:
         uses = Uses(set(), set())
         for node in nodes:
             if data := node.kind.data(node.config):

@@ -1,7 +1,5 @@
 """The state of one node in a run, and its entry in the results."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any

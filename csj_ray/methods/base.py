@@ -57,7 +57,7 @@ class Joint(Method):
     parts: dict[str, Method] = field(default_factory=dict)
 
     @staticmethod
-    def of(parts: dict[str, Method]) -> "Joint":
+    def of(parts: dict[str, Method]) -> Joint:
         methods = list(parts.values())
         is_prepared = any(each.prepare for each in methods)
 

@@ -66,9 +66,7 @@ class Backbone(nn.Module):
         return self.state_dict()
 
     @classmethod
-    def restored(
-        cls, config: ModelConfig, tensors: Mapping[str, Tensor], source: str
-    ) -> "Backbone":
+    def restored(cls, config: ModelConfig, tensors: Mapping[str, Tensor], source: str) -> Backbone:
         """The inverse of `stored`. `source` names the file, for messages."""
         from csj_ray.models.tensor_file import load_strictly  # a step needs torch and NumPy alone
 

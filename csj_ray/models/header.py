@@ -32,5 +32,5 @@ def read_header(file: Location) -> Header:
         data = start + opened.read(length if length <= _LONGEST else 0)
     try:
         return parse_header(data)
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return Header({}, {}, 0)

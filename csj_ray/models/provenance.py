@@ -3,8 +3,6 @@
 Encoders get published, so a video is recorded only as the first eight bytes of its file's hash.
 """
 
-from __future__ import annotations
-
 import base64
 from dataclasses import dataclass, field, replace
 from typing import Any

@@ -62,7 +62,7 @@ def read_description(data: bytes) -> dict[str, Any]:
     """From the start of a file, unchecked. Empty if the file is not one of ours."""
     try:
         return parse_header(data).about
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return {}
 
 

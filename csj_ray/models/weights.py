@@ -1,7 +1,5 @@
 """A trained backbone, with the clips that it expects and any head that it has."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

@@ -1,7 +1,5 @@
 """The `cache` node: decodes a dataset once, at training size."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -9,7 +7,6 @@ from csj_ray.config.schema import Config
 from csj_ray.datasets import Dataset, Problem, VideoTable
 from csj_ray.nodes.job import Job, Metrics
 from csj_ray.nodes.splits import frame_cache
-from csj_ray.parallel import Item, Result
 from csj_ray.storage import Location
 from csj_ray.video import Video
 from csj_ray.video.records import PASSING
@@ -33,7 +30,9 @@ def every_video(dataset: Dataset) -> Iterator[Video]:
 
 
 def run(job: Job, worker: Worker) -> Metrics:
-    def watched(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def watched[Item, Result](
+        function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         shards = list(items)
         for done, result in enumerate(worker.mapper(function, shards), 1):
             worker.journal.advance("caching", done, len(shards))

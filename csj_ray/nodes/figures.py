@@ -1,7 +1,5 @@
 """Figures: those that a node leaves for the report, and those that `csj show` draws."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 

@@ -60,7 +60,7 @@ class Sample(NamedTuple):
     noun: str = "video"
 
     @staticmethod
-    def behind(metrics: Values, name: str) -> "Sample":
+    def behind(metrics: Values, name: str) -> Sample:
         if name.startswith("loss") or name == "completion":
             return Sample()
         prefix = "monitor/" * name.startswith("monitor/")

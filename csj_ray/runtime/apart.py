@@ -48,13 +48,13 @@ def run_apart(recipe: str, words: Sequence[str]) -> str:
     return str(found["id"])
 
 
-def _relay(process: "subprocess.Popen[str]") -> None:
+def _relay(process: subprocess.Popen[str]) -> None:
     """A notebook shows only what goes through `sys.stderr`."""
     for line in process.stdout or []:
         print(line, end="", file=sys.stderr, flush=True)
 
 
-def _wait(process: "subprocess.Popen[str]") -> bool:
+def _wait(process: subprocess.Popen[str]) -> bool:
     was_interrupted = False
     while True:
         try:

@@ -26,7 +26,7 @@ class Demand:
     gpus: int = 0
 
     @staticmethod
-    def present() -> "Demand":
+    def present() -> Demand:
         there = ray.cluster_resources()
         return Demand(int(there.get("CPU", 0)), int(there.get("GPU", 0)))
 

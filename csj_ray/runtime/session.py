@@ -14,7 +14,7 @@ from tqdm import tqdm
 from csj_ray.config.schema import RunConfig
 from csj_ray.errors import UserError
 from csj_ray.nodes.resources import usable_cores
-from csj_ray.parallel import Item, Mapper, Result, map_on_cores, sharing_after
+from csj_ray.parallel import Mapper, map_on_cores, sharing_after
 
 if TYPE_CHECKING:
     from csj_ray.runtime.autoscaling import Autoscaler
@@ -76,7 +76,7 @@ class Session:
             os.environ.update(local_environment())
 
     @cached_property
-    def autoscaler(self) -> "Autoscaler":
+    def autoscaler(self) -> Autoscaler:
         from csj_ray.runtime.autoscaling import Autoscaler
 
         return Autoscaler(self.wait_for_machines, partial(tqdm.write, file=sys.stderr))
@@ -111,13 +111,15 @@ class Session:
 
             ray.shutdown()
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         """The `Mapper` for work outside a node: indexing, and `csj cache`."""
         if self.runtime == "cluster":
             return sharing_after(SECONDS_BEFORE_RAY, self._map_on_cluster, function, items)
         return map(function, items) if self.runtime == "debug" else map_on_cores(function, items)
 
-    def _map_on_cluster(
+    def _map_on_cluster[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], /
     ) -> Iterator[Result]:
         self.start()

@@ -35,7 +35,7 @@ class FeatureStore:
     dtype: str = "float32"
 
     @staticmethod
-    def of(cache: Location, key: str, width: int, dtype: str = "float32") -> "FeatureStore":
+    def of(cache: Location, key: str, width: int, dtype: str = "float32") -> FeatureStore:
         return FeatureStore(cache / FOLDER / f"{key}-v{FORMAT_VERSION}", width, dtype)
 
     def has(self, video: Video, windows: Windows) -> Mask:

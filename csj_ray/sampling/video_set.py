@@ -1,7 +1,5 @@
 """A table of videos, with the frame cache that holds them, if there is one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

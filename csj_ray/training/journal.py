@@ -32,7 +32,7 @@ def read_progress(folder: Location) -> dict[str, Any]:
     """`phase`, `done`, `total`, `detail`, `notes`, `checkpoint` and `time`; or nothing yet."""
     try:
         return dict((folder / PROGRESS_FILE).read_json())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 

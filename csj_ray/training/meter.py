@@ -2,15 +2,12 @@
 
 import time
 from collections.abc import Iterator
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from csj_ray.training.worker import Worker
-
-Item = TypeVar("Item")
 
 
 class Meter:
@@ -22,7 +19,7 @@ class Meter:
         self._sums: dict[str, Tensor] = {}
         self._steps, self._waited, self._since = 0, 0.0, time.perf_counter()
 
-    def timed(self, items: Iterator[Item]) -> Iterator[Item]:
+    def timed[Item](self, items: Iterator[Item]) -> Iterator[Item]:
         """The same items, counting the time spent waiting for each."""
         start = time.perf_counter()
         for item in items:

@@ -1,7 +1,7 @@
 """One of the processes that run a node: its device, its peers and its CPU workers."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import torch
 from torch import distributed
@@ -9,8 +9,6 @@ from torch import distributed
 from csj_ray.datasets import Problem
 from csj_ray.parallel import Mapper
 from csj_ray.training.journal import Journal
-
-Value = TypeVar("Value")
 
 
 @dataclass
@@ -29,7 +27,7 @@ class Worker:
     def is_chief(self) -> bool:
         return self.rank == 0
 
-    def gather(self, value: Value) -> list[Value]:
+    def gather[Value](self, value: Value) -> list[Value]:
         """Every worker's value, for the chief. The others get an empty list."""
         if self.world == 1:
             return [value]
@@ -37,14 +35,14 @@ class Worker:
         distributed.gather_object(value, values, group=self.peers)
         return values or []
 
-    def from_chief(self, value: Value) -> Value:
+    def from_chief[Value](self, value: Value) -> Value:
         """The chief's value, for every worker."""
         values = [value]
         if self.world > 1:
             distributed.broadcast_object_list(values, 0, self.peers)
         return values[0]
 
-    def from_all(self, value: Value) -> list[Value]:
+    def from_all[Value](self, value: Value) -> list[Value]:
         """Every worker's value, for every worker."""
         return self.from_chief(self.gather(value))
 

@@ -120,7 +120,7 @@ class Video:
     span: Span | None = None
 
     @property
-    def whole(self) -> "Video":
+    def whole(self) -> Video:
         return Video(self.file, self.span.whole, mtime=self.mtime) if self.span else self
 
 

@@ -60,7 +60,7 @@ def test_map_leaves_out_absent_classes_and_its_interval_counts_groups():
     truth = (rng.random((30, 4)) < 0.4) & [True, True, True, False]
     scores = truth + rng.normal(size=truth.shape)
     once = precision_scores(scores, truth, np.arange(30))
-    each = map(slow_average_precision, scores.T[:3], truth.T[:3])
+    each = map(slow_average_precision, scores.T[:3], truth.T[:3], strict=True)
     assert (once["mAP"], once["scored_classes"]) == (pytest.approx(np.mean(list(each))), 3)
     assert once["mAP_low"] < once["mAP"] < once["mAP_high"]
     repeated = precision_scores(*(a.repeat(5, 0) for a in (scores, truth, np.arange(30))))

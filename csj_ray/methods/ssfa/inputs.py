@@ -23,7 +23,7 @@ class Inputs:
     images: ImageSequences
 
     @staticmethod
-    def of(job: Job) -> "Inputs":
+    def of(job: Job) -> Inputs:
         found = [ImageSequences.open(folder) for folder in job.inputs.values()]
         return Inputs(job, found[0], found[-1])
 

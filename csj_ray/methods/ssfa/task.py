@@ -21,7 +21,7 @@ class SsfaTask(Task):
         if self.head:
             xavier(self.head)
 
-    def train(self, mode: bool = True) -> "SsfaTask":
+    def train(self, mode: bool = True) -> SsfaTask:
         super().train(mode)
         self.network.train(mode and self.rate > 0)
         return self

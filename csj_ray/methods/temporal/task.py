@@ -18,7 +18,7 @@ MARGIN = 2  # cells, that a random crop of the maps leaves out
 RISE = 0.05  # of the way from motion's share to its setting, in each pass
 
 
-def task_of(backbone: Backbone, cached: CachedMaps, clip: ClipConfig) -> "TemporalTask":
+def task_of(backbone: Backbone, cached: CachedMaps, clip: ClipConfig) -> TemporalTask:
     return TemporalTask(backbone, cached.settings)
 
 

@@ -27,7 +27,7 @@ class ModelFiles:
     revision: str  # its commit, or a hash of the files
 
     @staticmethod
-    def of(source: str) -> "ModelFiles":
+    def of(source: str) -> ModelFiles:
         if source.startswith(HUB):
             name, _, revision = source.removeprefix(HUB).partition("@")
             folder = _download(name, revision or None)

@@ -50,7 +50,7 @@ class TemporalModel(ImageModel):
         self.features += 2 * self.stages.half_features
 
     @staticmethod
-    def on(image: ImageModel, layer: int | None, width: int) -> "TemporalModel":
+    def on(image: ImageModel, layer: int | None, width: int) -> TemporalModel:
         settings = image.model.config
         layers = len(getattr(settings, "hidden_sizes", ())) or settings.num_hidden_layers
         if layer and layer > layers:

@@ -14,7 +14,7 @@ class Box:
     name: str
     first: str  # of the nodes that it stands for
     statuses: Counter[str] = field(default_factory=Counter)
-    parents: dict["Box", None] = field(default_factory=dict)
+    parents: dict[Box, None] = field(default_factory=dict)
     path: tuple[int, ...] = ()  # from a root, through each box's deepest parent
     x: int = 0
     y: int = 0

@@ -12,7 +12,6 @@ import ray
 from ray import cloudpickle
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from csj_ray.parallel import Item, Result
 from csj_ray.runtime.feed.blocks import from_block
 from csj_ray.runtime.feed.feeder import Feeder
 
@@ -32,7 +31,7 @@ class RayMapper:
     group: str | None = None  # by which they find one another
     patience: float = 0  # seconds for which to wait for a machine with a free CPU
 
-    def __call__(
+    def __call__[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], /
     ) -> Iterator[Result]:
         ask = partial(self._feeder().compute.remote, self.decoders * self.neighbours)

@@ -79,7 +79,7 @@ def probe_factors(config: Config) -> tuple[float, ...]:
     return (1.0,) if config.has_few_labels and factors == ProbeConfig.lr_factors else factors
 
 
-def probe_training(videos: "VideoTable", config: Config) -> "VideoTable":
+def probe_training(videos: VideoTable, config: Config) -> VideoTable:
     """With several heads, the other videos choose among them. A cached probe trains on both."""
     spares = len(probe_factors(config)) > 1 and not probe_settings(config).cached
     return videos.hold_out(config.validation_share)[0] if spares else videos

@@ -28,7 +28,12 @@ def draw_neighbours(table: pa.Table, root: Location, queries: int) -> Image.Imag
     for query in table.take(spread(len(table), queries)).to_pylist():
         files = [root / name for name in (query["video"], *query["neighbours"])]
         frames = list(
-            map(_middle_frame, files, *(_times(query, side) for side in ("start", "end")))
+            map(
+                _middle_frame,
+                files,
+                *(_times(query, side) for side in ("start", "end")),
+                strict=False,
+            )
         )
         read += sum(frame is not None for frame in frames)
         tiles = [frame or _blank() for frame in frames]
@@ -62,7 +67,7 @@ def _middle_frame(file: Location, start: float | None, end: float | None) -> Ima
         video = open_video(file)
         video = video if start is None or end is None else span_of(video, start, end)
         return tile(centre_clips(video, _THUMBNAIL, 1)[0, 0])
-    except (UserError, OSError):
+    except UserError, OSError:
         return None
 
 

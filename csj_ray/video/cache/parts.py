@@ -32,7 +32,7 @@ class DamagedCache(OSError):
     """A shard is gone, or no longer holds what was written. The video itself is not at fault."""
 
     @staticmethod
-    def at(shard: Location) -> "DamagedCache":
+    def at(shard: Location) -> DamagedCache:
         return DamagedCache(
             f"The frame cache's shard {shard} is damaged or missing; delete it if it is there, "
             "and build the cache again."

@@ -154,7 +154,7 @@ def _stored_index(file: Location) -> Index:
         with np.load(io.BytesIO(source.read_at(0, source.size))) as arrays:
             header = json.loads(arrays["header"].tobytes())
             index = Index(header["shards"], arrays["keys"], arrays["places"])
-    except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+    except FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile:
         return Index([], np.empty(0, "S16"), np.empty((0, 2), np.uint32))
     check_format(header["format"], FORMAT, file)
     return index

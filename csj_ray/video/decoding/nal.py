@@ -17,7 +17,7 @@ def has_lengths(codec: str, setup: bytes) -> bool:
     return setup[:1] == b"\1" and len(setup) > at and setup[at] & 3 == 3
 
 
-def is_plain(packet: "av.Packet[av.VideoStream]", codec: str, setup: bytes, first: bool) -> bool:
+def is_plain(packet: av.Packet[av.VideoStream], codec: str, setup: bytes, first: bool) -> bool:
     """Whether the packet is one whole picture, with no parameters other than those in `setup`.
 
     A later keyframe must also reset the decoder. One that does not (an open GOP) may be a splice,

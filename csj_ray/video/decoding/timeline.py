@@ -155,7 +155,7 @@ def _are_usable(stamps: Integers) -> bool:
     return len(np.unique(stamps)) == len(stamps) and bool(disorder <= MAX_REORDER)
 
 
-def _starts(stamps: Integers, keys: "array[int]") -> Integers:
+def _starts(stamps: Integers, keys: array[int]) -> Integers:
     return np.union1d([0], np.flatnonzero(np.isin(stamps, keys))).astype(np.int64)
 
 

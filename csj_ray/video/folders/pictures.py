@@ -93,7 +93,7 @@ def folder_digest(folder: Location, pattern: str, stamps: bytes) -> str:
     return state.hexdigest()[:32]
 
 
-def add_picture(state: "hashlib._Hash", data: bytes) -> None:
+def add_picture(state: hashlib._Hash, data: bytes) -> None:
     """Names have no part in a folder's digest, so that a renamed copy is known for one."""
     state.update(len(data).to_bytes(8))
     state.update(data)

@@ -36,7 +36,7 @@ class Jigsaw:
     masks: NDArray[np.float32]  # (8, 2 cuboids, t, h, w), on the piece grid
 
     @staticmethod
-    def of(video: Video, clip: ClipConfig, config: CsjConfig, seed: int) -> "Jigsaw":
+    def of(video: Video, clip: ClipConfig, config: CsjConfig, seed: int) -> Jigsaw:
         (raw,) = centre_clips(video, clip, 1)
         config = replace(config, curriculum=False, jitter=replace(config.jitter, probability=0))
         sample = make_jigsaw(raw, config, config.grid_of(clip), 0, np.random.default_rng(seed))

@@ -1,7 +1,5 @@
 """The `sequences` and `stills` nodes: each decodes a dataset once, into small images."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import asdict
 from functools import partial

@@ -89,7 +89,7 @@ class Files:
     stamps: dict[str, str]  # by path from the root: size and time, as hashing would take too long
 
     @staticmethod
-    def below(root: Location) -> "Files":
+    def below(root: Location) -> Files:
         return Files(root, {path: f"{size}@{time}" for path, size, time in root.walk()})
 
     def named(self, pattern: str) -> list[str]:

@@ -1,7 +1,5 @@
 """A dataset decoded into small images: shards of raw pixels, and a table of what lies where."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

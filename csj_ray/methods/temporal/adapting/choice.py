@@ -40,7 +40,7 @@ class Candidate:
     hits: judging.Hits
     rows: Integers  # of the validation videos that could be decoded
 
-    def on(self, rows: Integers) -> "Candidate":
+    def on(self, rows: Integers) -> Candidate:
         kept = np.isin(self.rows, rows)
         return replace(self, hits={k: hits[kept] for k, hits in self.hits.items()}, rows=rows)
 

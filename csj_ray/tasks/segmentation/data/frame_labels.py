@@ -1,7 +1,5 @@
 """Files that label every frame of a video."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
