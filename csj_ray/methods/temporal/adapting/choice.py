@@ -55,11 +55,9 @@ def run(job: Job, worker: Worker) -> Metrics:
     tables = choosing_videos(job.data, job.config)
     labelled = _labelled(job, *tables)
     sets = video_sets(job, *(labelled or tables))
-    candidates = [
-        candidate
-        for name in job.candidates
-        for candidate in _scored(job, worker, name, sets, bool(labelled))
-    ]
+    # The baseline goes last: frames encoded for temporal stages serve it too, but not the reverse.
+    found = [[*_scored(job, worker, n, sets, bool(labelled))] for n in reversed(job.candidates)]
+    candidates = [candidate for theirs in reversed(found) for candidate in theirs]
     if not worker.is_chief:
         return {}
     rows = reduce(np.intersect1d, (each.rows for each in candidates))
