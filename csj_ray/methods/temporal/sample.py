@@ -32,7 +32,8 @@ def maps_sample(clip: ClipConfig, cached: CachedMaps, draw: Draw) -> Sample:
         where = whereabouts(draw.video, clip, pair[:, 0], NEARBY_SECONDS)
     chosen = pair[: 1 + ("contrast" in settings.tasks)]
     maps = cached.maps.read(draw.video, chosen.reshape(-1, 1))
-    return where | {
+    return {
+        **where,
         "maps": maps.reshape(*chosen.shape, -1),
         "corners": rng.random((len(chosen), 2), np.float32),
         "is_mirrored": (rng.random(len(chosen)) < 0.5) & clip.flips,
