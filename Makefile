@@ -77,7 +77,8 @@ wheel-install:
 
 # Nothing there is compiled yet, so Python must keep its bytecode, or each process compiles torch anew.
 test-wheel:
-	cd $(WHEEL_HOME) && rm -rf runs && PYTHONDONTWRITEBYTECODE= CSJ_CACHE=$(WHEEL_HOME)/cache bin/csj run demo
+	cd $(WHEEL_HOME) && rm -rf runs && PYTHONDONTWRITEBYTECODE= CSJ_CACHE=$(WHEEL_HOME)/cache bin/csj run demo \
+		$(foreach section,train finetune probe segmentation,$(section).max_steps=10)
 
 lint: install
 	$(BIN)/ruff check

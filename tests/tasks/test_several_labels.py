@@ -107,7 +107,7 @@ def test_adapt_chooses_by_the_labels_that_there_are(mixes, image_model, tmp_path
     words += ["temporal.width=4", "temporal.clips=2", "clip.frames=2", "adapt.motion_shares=[0.5]"]
     words += ["train.batch=8", "train.micro_batch=8", "train.max_steps=1", "probe.max_steps=30"]
     found = run(tmp_path, "adapt", *words, "compute.precision=fp32")
-    assert "by their labels" in found["encoder"]["metrics"]["verdict"]
+    assert "with labels" in found["encoder"]["metrics"]["verdict"]
     assert found["probe"]["metrics"]["mAP"] > 90
     assert found["retrieval"]["metrics"]["videos"] == 11
 

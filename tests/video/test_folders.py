@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from csj_ray.config.data import FOLDER_LABEL, ColumnsConfig
+from csj_ray.config.data import FOLDER_LABEL, ColumnsConfig, DataConfig
 from csj_ray.errors import UserError
 from csj_ray.evaluation.selection import Selection
 from csj_ray.storage import Location
@@ -140,4 +140,5 @@ def test_commands_take_a_folder_as_one_video_or_as_several(site, monkeypatch):
     monkeypatch.setenv("CSJ_CACHE", str(site.cache))
     extract(site, "a")
     extract(site, "b", scene=20)
-    assert [len(Selection([str(place)])) for place in (site.folder / "a", site.folder)] == [1, 2]
+    places = (site.folder / "a", site.folder)
+    assert [len(Selection([str(place)], DataConfig())) for place in places] == [1, 2]
