@@ -80,4 +80,5 @@ class DataConfig:
     """Whether a video may have several labels; null means yes if a cell plainly holds several."""
     seconds_per_draw: float | None = added(positive(None))
     """An epoch of pretraining draws from a video once for each so many seconds, and at least once.
-    null is 10, but draws once from each clip of UCF101, HMDB51 or Kinetics."""
+    null is 10, but draws once from each if all are under 30 seconds, or of UCF101, HMDB51 or
+    Kinetics."""

@@ -28,6 +28,7 @@ from csj_ray.parallel import Mapper
 from csj_ray.storage import Location
 
 SECONDS_PER_DRAW = 10.0  # as long as a clip of Kinetics
+LONG_SECONDS = 30.0  # if all videos are shorter, they are clips, which count alike
 
 
 def open_dataset(data: DataConfig, cache: Location, mapper: Mapper = map) -> Dataset:
@@ -70,6 +71,8 @@ def _as_listed(data: DataConfig, cache: Location, mapper: Mapper) -> tuple[Datas
     splits = usable_videos(root, tables, index, index_rows, data, manifest.may_be_trimmed)
     rest, lists = splits.pop(""), manifest.lists or []
     trained = _labels(tables["train"]) if "train" in tables else set()
+    pretrained_on = filter(None, (splits.get("train"), rest))
+    is_of_clips = layout in TRIMMED or all(t.seconds.max() < LONG_SECONDS for t in pretrained_on)
     dataset = Dataset(
         root,
         layout,
@@ -88,7 +91,7 @@ def _as_listed(data: DataConfig, cache: Location, mapper: Mapper) -> tuple[Datas
         unread=from_root(root, unread_files(listing, lists)),
         other_files=listing.other_files,
         notes=(*manifest.notes, *rate_notes(listing, data)),
-        seconds_per_draw=data.seconds_per_draw or (None if layout in TRIMMED else SECONDS_PER_DRAW),
+        seconds_per_draw=data.seconds_per_draw or (None if is_of_clips else SECONDS_PER_DRAW),
     )
     paths = listing.paths.take(unlisted).filter(pc.is_valid(reasons))
     dataset = dataset.passing_over(paths, reasons.drop_null())

@@ -147,6 +147,13 @@ def test_pretraining_draws_from_footage_evenly(site):
     assert len(unlabelled_videos(site.open(), Config())[0]) == 1
 
 
+def test_short_clips_are_drawn_once_each(site):
+    site.recordings("longer.mp4", seconds=20)
+    site.recordings("short.mp4")
+    (videos,) = unlabelled_videos(site.open(), Config())
+    assert videos.fingerprint == site.open().videos("train").fingerprint
+
+
 def test_weights_know_the_recordings_of_their_spans(site):
     def opened(train, test, **settings):
         site.write("train.txt", train)
