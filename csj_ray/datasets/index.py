@@ -56,7 +56,7 @@ def root_key(root: Location) -> str:
 
 
 def index_folder(root: Location, cache: Location) -> Location:
-    return cache / "index" / root_key(root) / f"probe{PROBE_VERSION}"
+    return cache / "index" / f"{root_key(root)}-probe{PROBE_VERSION}"
 
 
 def update_index(
@@ -87,7 +87,7 @@ def _sizes_once_cached(cache: Location) -> pa.Array:
     schema, sizes = pa.schema({"file_size": pa.int64()}), [pa.array([], pa.int64())]
     if any(folder.name.endswith("-probe1") for folder in cache.children()):
         for folder in (cache / "index").children():
-            for part in folder.children():
+            for part in () if "-probe" in folder.name else folder.children():
                 if part.name.endswith(".arrow"):
                     sizes += _read(part, schema)["file_size"].chunks
     return pa.concat_arrays(sizes)

@@ -162,7 +162,7 @@ def test_frames_that_an_older_cache_painted_over_are_not_served(tmp_path):
     videos = site.open().splits["train"].videos([0, 1])
     assert [video.info.variant for video in videos] == ["", ""]
     cache.build(videos, say=len)
-    for part in (tmp_path / "cache" / "index").glob("*/probe*/*.arrow"):
-        part.rename(part.parent.parent / part.name)  # where the first version kept it
+    for folder in list((tmp_path / "cache" / "index").iterdir()):
+        folder.rename(folder.with_name(folder.name.partition("-probe")[0]))
     found = {v.file.name: cache.attach(v) for v in site.open().splits["train"].videos([0, 1])}
     assert found["sound.mp4"].cached and not found["damaged.mp4"].cached
