@@ -1,4 +1,4 @@
-description: The best encoder for your own videos, with many, few or no labels, within budget=30m
+description: The best encoder for your own videos, with many, few or no labels, within a budget
 weights: hf:facebook/dinov2-small
 method: temporal
 keep_validation_unseen: true
