@@ -7,8 +7,9 @@ from pkgutil import resolve_name
 from csj_ray.errors import UserError
 from csj_ray.graph.keys import digest
 from csj_ray.graph.node import Node
-from csj_ray.graph.planner import Planned, Planner, is_outdated, too_many_lost
+from csj_ray.graph.planner import Planned, Planner
 from csj_ray.graph.restarts import note_start
+from csj_ray.graph.staleness import is_outdated, too_many_lost
 from csj_ray.graph.trials import advance_search, judge_trial
 from csj_ray.graph.work import Work
 from csj_ray.nodes.execution import Outcome, guarded

@@ -15,19 +15,19 @@ from csj_ray.config.data import DataConfig
 from csj_ray.config.schema import Config
 from csj_ray.datasets import Dataset, Problem, VideoTable
 from csj_ray.errors import UserError
-from csj_ray.graph import lost_videos as losses
 from csj_ray.graph.flipping import with_flipping_settled
 from csj_ray.graph.footing import after_training, footing, scored_videos
 from csj_ray.graph.keys import digest, key_of
 from csj_ray.graph.node import Node
+from csj_ray.graph.staleness import has_lost_files, is_lossy, is_outdated
 from csj_ray.graph.uses import Uses
 from csj_ray.models import ENCODER_FILE
 from csj_ray.models.provenance import Provenance, record_in
 from csj_ray.models.published import is_published
 from csj_ray.nodes.job import Job, Needs
-from csj_ray.nodes.kind import Kind, Videos, find_kind
+from csj_ray.nodes.kind import Kind, Videos
 from csj_ray.nodes.resources import Hardware, device_and_precision, needs_of
-from csj_ray.nodes.store import Store, lost_videos, read_result
+from csj_ray.nodes.store import Store, read_result
 from csj_ray.parallel import Mapper
 from csj_ray.plugins import source_hash
 from csj_ray.reporting.caveats import HARMLESS
@@ -134,7 +134,7 @@ class Planner:
         if source := self._source_hash(plugins):
             inputs["source"] = source
         key = usual = key_of(node, config, lambda ancestor: known[ancestor].key, **inputs)
-        while _is_lossy(node, self.store.folder(node.kind_name, key), videos):
+        while is_lossy(node, self.store.folder(node.kind_name, key), videos):
             key = digest(key)
         job = Job(
             node.name,
@@ -202,7 +202,7 @@ class Planner:
             is_done = node in known and read_result(known[node].job.folder) is not None
             if not node.kind.summarises and (node in needed or node in outdated or not is_done):
                 needed.update(node.parents)
-        return outdated | {n for n in needed & known.keys() if _has_lost_files(n, known[n].job)}
+        return outdated | {n for n in needed & known.keys() if has_lost_files(n, known[n].job)}
 
     def accounts(self) -> list[dict[str, Any]]:
         """Of the datasets that have been opened, each once."""
@@ -266,43 +266,6 @@ class Planner:
             )
 
 
-def is_outdated(planned: Planned) -> bool:
-    """Whether a stored result must be scored again. Its checkpoints still hold."""
-    if (result := read_result(planned.job.folder)) is None:
-        return False
-    lost = result.get("undecodable", {})
-    return bool(
-        (result.get("scoring", 0) != planned.kind.scoring and _has_checkpoints(planned))
-        or losses.recovered(lost, planned.videos)
-        or too_many_lost(planned, lost)
-    )
-
-
-def _has_checkpoints(planned: Planned) -> bool:
-    """Those that scoring it again takes, if any: a newer scoring is not worth training again."""
-    job = planned.job
-    read = [folder for kind, folder in job.inputs.items() if find_kind(kind).gives_weights]
-    trained = [job.folder] if planned.kind.schedule(job.config) else read
-    return all((folder / "checkpoints").children() for folder in trained)
-
-
-def too_many_lost(planned: Planned, lost: losses.Lost) -> str | None:
-    data = planned.kind.data(planned.job.config)
-    return losses.too_many_lost(lost, planned.videos, data.max_missing) if data else None
-
-
-def _is_lossy(node: Node, folder: Location, videos: Sequence[Videos]) -> bool:
-    """Whether what the folder holds was made without some videos that are now back.
-
-    The node then takes another key, and so do its descendants. Losing a scored video, or one
-    that a cache was to hold, spoils nothing that cannot be done again in place.
-    """
-    if node.kind.stores_frames or not (lost := lost_videos(folder)):
-        return False
-    back, scored = losses.recovered(lost, videos), scored_videos(node.kind, videos)
-    return len(back) > (0 if scored is None else len(losses.rows_of(back, scored)))
-
-
 @contextmanager
 def _naming(node: Node) -> Iterator[None]:
     try:
@@ -354,17 +317,6 @@ def _caches_hold(node: Node, videos: Sequence[Videos], known: dict[Node, Planned
         return False
     hashes = np.concatenate([table.digest_starts for table in tables[: len(held)]])
     return all(t in held or np.isin(t.digest_starts, hashes).all() for t in tables[len(held) :])
-
-
-def _has_lost_files(node: Node, job: Job) -> bool:
-    if (result := read_result(job.folder)) is None:
-        return False
-    if node.kind.is_intact:
-        return not resolve_name(node.kind.is_intact)(job, result["metrics"])
-    encoder = job.folder / ENCODER_FILE
-    if node.kind.gives_weights and not encoder.exists():
-        return True
-    return bool(result.get("encoder") and encoder.hashed() != result["encoder"])
 
 
 def _shown(report: Node, known: dict[Node, Planned]) -> list[Any]:
