@@ -2,10 +2,12 @@
 
 import os
 import pickle
+import shutil
 import subprocess
 import sys
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
 
 import numpy as np
@@ -200,6 +202,41 @@ def test_the_copy_is_bounded_and_gives_up_only_what_is_unused(proxy, videos, mon
     epoch([v for v in videos if shard_copies._path(*shards_of([v]).popitem()) not in kept])
     assert set(copies(tmp_path)) - kept
     assert sum(copy.stat().st_size for copy in copies(tmp_path)) <= limit
+
+
+def test_a_copy_that_arrives_while_room_is_counted_still_counts(tmp_path, monkeypatch):
+    def lock_of(shard):
+        return shard_copies._path(shard, 1000).name[:3]
+
+    monkeypatch.setenv("CSJ_LOCAL_COPY", str(tmp_path / "copy"))
+    monkeypatch.setenv("CSJ_LOCAL_COPY_GB", "1.5e-6")  # room for one of the two
+    first, *others = (Location.of(tmp_path / name) for name in "abc")
+    # Copies whose names begin alike share a lock, and so never come side by side.
+    second = max(others, key=lambda shard: lock_of(shard) != lock_of(first))
+    for shard in (first, second):
+        shard.write_bytes(bytes(1000))
+    coming, listed = threading.Event(), threading.Event()
+    copyfileobj, scandir = shutil.copyfileobj, os.scandir
+
+    def held_copy(*arguments):
+        coming.set()
+        assert listed.wait(30)
+        copyfileobj(*arguments)
+
+    def stale_listing(folder):
+        entries = list(scandir(folder))
+        listed.set()
+        wait([arriving], timeout=0.5)
+        return entries
+
+    with monkeypatch.context() as patch, ThreadPoolExecutor() as pool:
+        patch.setattr(shutil, "copyfileobj", held_copy)
+        arriving = pool.submit(shard_copies.local_copy, first, 1000)
+        assert coming.wait(30)
+        patch.setattr(os, "scandir", stale_listing)
+        refused = shard_copies.local_copy(second, 1000)
+        assert arriving.result() is not None
+    assert refused is None and len(copies(tmp_path)) == 1
 
 
 def test_a_damaged_copy_is_fetched_again_and_a_lost_shard_is_named(proxy, videos, tmp_path):

@@ -63,6 +63,7 @@ def _path(shard: Location, size: int) -> Path:
 
 def _fetch(shard: Location, size: int, copy: Path) -> bool:
     folder, partial = copy.parent, copy.with_suffix(PARTIAL)
+    room_lock = FileLock(folder / ".room.lock")
     folder.mkdir(0o700, parents=True, exist_ok=True)  # the frames may be private
     if folder.lstat().st_uid != os.getuid():
         return False
@@ -70,7 +71,7 @@ def _fetch(shard: Location, size: int, copy: Path) -> bool:
         if copy.exists():  # another process was quicker
             return True
         try:
-            with FileLock(folder / ".room.lock"):
+            with room_lock:
                 partial.unlink(missing_ok=True)  # a process that was killed left it
                 if not _make_room(folder, size):
                     return False
@@ -78,7 +79,8 @@ def _fetch(shard: Location, size: int, copy: Path) -> bool:
                 os.truncate(partial, size)  # so that it counts from now
             with shard.open() as source, partial.open("r+b") as target:
                 shutil.copyfileobj(source, target, PIECE_BYTES)
-            partial.replace(copy)
+            with room_lock:  # or a count could miss it under both names
+                partial.replace(copy)
         finally:
             partial.unlink(missing_ok=True)
     return True
