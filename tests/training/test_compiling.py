@@ -93,11 +93,12 @@ def test_padding_changes_neither_the_loss_nor_its_gradients(name):
         torch.testing.assert_close(padded, plain, rtol=1e-3, atol=1e-4)
 
 
-def one_of_two_workers(rank, name, folder):
+def one_of_two_workers(rank, name, device, folder):
     torch.set_num_threads(1)
-    task, batches = make_task(name), micro_batches(name, 4)
+    torch.backends.cudnn.allow_tf32 = False
+    task, batches = make_task(name), micro_batches(name, 4, device)
     padded, mine = [task.padded(batch) for batch in batches], slice(2 * rank, 2 * rank + 2)
-    alone, _ = gradients_of_a_step(copy.deepcopy(task), padded, range(4), CPU, lambda eager: eager)
+    alone, _ = gradients_of_a_step(copy.deepcopy(task), padded, range(4), device, lambda e: e)
     distributed.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
     worker = Worker(journal=Notes(), rank=rank, world=2, compile=True)
 
@@ -111,15 +112,18 @@ def one_of_two_workers(rank, name, folder):
         assert isinstance(network, CompiledPass), worker.journal.text
         return network
 
-    together, _ = gradients_of_a_step(task, batches[mine], range(4)[mine], CPU, chosen)
+    together, _ = gradients_of_a_step(task, batches[mine], range(4)[mine], device, chosen)
     assert (together - alone).norm() < 0.01 * alone.norm()
     distributed.destroy_process_group()
 
 
 @pytest.mark.parametrize("name", UNDER_INDUCTOR)
-def test_two_compiled_workers_that_accumulate_get_the_eager_gradients(name, tmp_path, monkeypatch):
+def test_two_compiled_workers_that_accumulate_get_the_eager_gradients(
+    name, device, tmp_path, monkeypatch
+):
+    """They exchange through gloo, since NCCL would want a GPU for each."""
     monkeypatch.setenv("TORCHINDUCTOR_COMPILE_THREADS", "1")  # a pool would import torch again
-    multiprocessing.spawn(one_of_two_workers, (name, tmp_path), nprocs=2)
+    multiprocessing.spawn(one_of_two_workers, (name, device, tmp_path), nprocs=2)
 
 
 @pytest.mark.parametrize("device", ["cuda"], indirect=True)
