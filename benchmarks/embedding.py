@@ -32,6 +32,8 @@ MINUTES, VIDEOS, ROUNDS = (
     for name, usual in {"MINUTES": 60, "VIDEOS": 1000, "ROUNDS": 3}.items()
 )
 
+Files = tuple[list[str], list[tuple[str, int]]]  # the paths, and each with its number of frames
+
 
 def write_recording(data: Path, file: Path, minutes: float) -> Path:
     """An untouched 720p clip of Kinetics, over and over."""
@@ -79,10 +81,19 @@ def _race(ours: Callable[[], Any], **baselines: Callable[[], Any]) -> dict[str, 
     return {name: compare(seconds["ours"], seconds[name]) for name in baselines}
 
 
-def _videos(data: Path, dataset: str) -> tuple[list[str], list[tuple[str, int]]]:
+def _videos(data: Path, dataset: str) -> Files:
     videos = counted(originals(data, dataset))
     videos = videos[:: -(-len(videos) // VIDEOS)]
     return [path for path, _ in videos], videos
+
+
+def _copied(videos: list[tuple[str, int]], times: int, folder: Path) -> Files:
+    """Neither side notices that two files are alike."""
+    copies = [
+        (str(Path(path).copy(folder / f"{number}-{Path(path).name}")), frames)
+        for number, (path, frames) in enumerate(times * videos)
+    ]
+    return [path for path, _ in copies], copies
 
 
 def measure(data: Path) -> dict[str, Row]:
@@ -90,8 +101,9 @@ def measure(data: Path) -> dict[str, Row]:
     rows = {}
     with TemporaryDirectory() as scratch:
         encoder = str(write_classifier("R2D3D-18", Path(scratch)))
-        for name in ("ucf101", "kinetics400"):
-            paths, videos = _videos(data, name)
+        sets = {name: _videos(data, name) for name in ("ucf101", "kinetics400")}
+        sets["kinetics400_x10"] = _copied(sets["kinetics400"][1], 10, Path(scratch))
+        for name, (paths, videos) in sets.items():
             plain = partial(_plain, "embed", encoder=encoder, videos=videos)
             rows |= _race(partial(_ours, encoder, *paths), **{f"embed_{name}": plain})
     return rows

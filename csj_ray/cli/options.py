@@ -58,6 +58,7 @@ def add_force(parser: argparse.ArgumentParser) -> None:
 def open_device(name: str | None) -> torch.device:
     import torch
 
+    from csj_ray.allocator import use_huge_pages
     from csj_ray.training.device import prepare
 
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
@@ -66,6 +67,8 @@ def open_device(name: str | None) -> torch.device:
         raise UserError(f"There is no device '{name}' here; choose from {', '.join(known)}.")
     device = torch.device(name or known[0])
     prepare(device, torch.get_num_threads())
+    if device.type == "cpu":
+        use_huge_pages()
     return device
 
 
