@@ -67,6 +67,9 @@ def test_features_equal_the_models_own_and_survive_our_files(family, tmp_path):
     learning = {n: weight for n, weight in encoder.named_parameters() if weight.requires_grad}
     assert [name for name, weight in learning.items() if weight.grad is None] == []
 
+    held = (value for module in encoder.modules() for value in vars(module).values())
+    assert not any(map(torch.is_tensor, held))  # those would not move to a GPU
+
     (encoder := load_encoder(tmp_path / "model")).speed_up()
     torch.testing.assert_close(encoder(clips), expected, atol=1e-4, rtol=1e-4)
 
@@ -191,6 +194,17 @@ def test_code_that_a_model_names_is_never_run(tmp_path):
     (tmp_path / "theirs.py").write_text("raise SystemExit")
     edit_config(tmp_path, auto_map={"AutoModel": "theirs.Model"}, attn_implementation="a/kernel")
     assert load_encoder(tmp_path).backbone.model.config._attn_implementation == "sdpa"
+
+
+def test_no_kernels_are_sought_on_the_hub(tmp_path, monkeypatch):
+    """On a GPU, transformers would download some at each change between training and evaluation."""
+    from transformers import modeling_utils
+
+    tiny_model(tmp_path)
+    sought = []
+    monkeypatch.setattr(modeling_utils, "kernelize", lambda model, **_: sought.append(model))
+    load_encoder(tmp_path).train().eval()
+    assert not sought
 
 
 def test_without_a_network_or_the_extra_one_sentence_says_what_to_do(offline, monkeypatch):  # noqa: F811

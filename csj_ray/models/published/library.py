@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from csj_ray.errors import UserError
 from csj_ray.models.published.families import FAMILIES, Family
@@ -48,6 +48,7 @@ def build(settings: Settings, tensors: Mapping[str, Tensor] | None, source: str)
                 dtype=torch.float32,
                 output_loading_info=True,
                 ignore_mismatched_sizes=True,  # so that they are reported, and refused below
+                use_kernels=False,  # or on a GPU it downloads kernels from the Hub, and runs them
                 **family.build,
             )
         _check_whole(network, report, family, source)
@@ -56,7 +57,15 @@ def build(settings: Settings, tensors: Mapping[str, Tensor] | None, source: str)
     for name, weight in network.named_parameters():
         # DDP waits for every weight's gradient, and no frame is ever masked.
         weight.requires_grad_(not name.endswith("mask_token"))
+    _register_strays(network)
     return network.train()
+
+
+def _register_strays(network: nn.Module) -> None:
+    """VideoMAE's positions would stay on the host, and a CUDA graph cannot copy them from there."""
+    for module in network.modules():
+        for name in [name for name, value in vars(module).items() if isinstance(value, Tensor)]:
+            module.register_buffer(name, vars(module).pop(name), persistent=False)
 
 
 def _check_whole(network: Any, report: dict[str, Any], family: Family, source: str) -> None:
