@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from csj_ray.graph.engine import Engine
 from csj_ray.graph.work import Work
+from csj_ray.runtime.estimate import Estimate
 from csj_ray.training.journal import read_progress, seconds_between
 
 LINE_EVERY = 30  # seconds, when the bar goes to a log and not to a terminal
@@ -47,19 +48,14 @@ class Progress:
             total=1, bar_format=layout, leave=False, dynamic_ncols=True, disable=not is_terminal
         ) as bar:
             start = recorded = printed = time.monotonic()
-            shown, origin = None, None
+            # A run that sizes itself to a budget mostly encodes, which its costs do not weigh.
+            is_sized = any(node.kind.settles for node in self.engine.planner.nodes)
+            shown, estimate = None, Estimate(is_weighed=not is_sized)
             pause = seconds_between(self.engine.planner.store.output) / 2
             while not self._ended.wait(pause):
-                now, (share, doing, is_training) = time.monotonic(), self._survey()
-                # Time is measured from the first step seen, so neither start-up nor a resumed
-                # node's earlier steps bend the estimate.
-                origin = origin or (is_training and (now, share)) or None
-                left = "?"
-                if origin and share > origin[1]:
-                    left = tqdm.format_interval(
-                        (now - origin[0]) * (1 - share) / (share - origin[1])
-                    )
-                text = f"{left} left; {doing}"
+                now, (share, doing, is_training, phases) = time.monotonic(), self._survey()
+                share, left = estimate.at(now, share, is_training, phases)
+                text = f"{left}; {doing}"
                 if (share, doing) != shown:  # a still bar leaves a debugger's prompt alone
                     shown, bar.n = (share, doing), share
                     bar.set_description_str(text)
@@ -71,24 +67,23 @@ class Progress:
                         self.record()
                     recorded = now
 
-    def _survey(self) -> tuple[float, str, bool]:
-        doing, is_training = [], False
+    def _survey(self) -> tuple[float, str, bool, dict[Hashable, float]]:
+        doing, is_training, phases = [], False, dict[Hashable, float]()
         for work in self.engine.running:
             progress = self._relay_notes(work)
             if progress.get("phase") == "training":
                 is_training, self._shares[work] = True, progress["done"] / progress["total"]
-            steps = (
-                f"{progress['phase']} {progress['done']}/{progress['total']}"
-                if progress.get("total", 0) > 1
-                else "starting"
-            )
+            steps = "starting"
+            if (total := progress.get("total", 0)) > 1:
+                phases[work, progress["phase"], total] = progress["done"] / total
+                steps = f"{progress['phase']} {progress['done']}/{total}"
             doing.append(f"{work.node.name} {steps} {progress.get('detail', '')}".strip())
         costs = {work: _cost(work) for work in list(self.engine.works.values()) if not work.reused}
         done = sum(
             cost * (1 if work.is_finished else self._shares.get(work, 0))
             for work, cost in costs.items()
         )
-        return done / max(sum(costs.values()), 1), ", ".join(doing), is_training
+        return done / max(sum(costs.values()), 1), ", ".join(doing), is_training, phases
 
     def _relay_notes(self, work: Work) -> dict[str, Any]:
         assert work.planned is not None
