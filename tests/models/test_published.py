@@ -1,5 +1,6 @@
 """Published models give the features that their own library gives."""
 
+import gc
 import json
 
 import pytest
@@ -13,6 +14,7 @@ from csj_ray.errors import UserError
 from csj_ray.models.published import is_published, library
 from csj_ray.models.published.conversion import encoder_file
 from csj_ray.models.published.families import FAMILIES
+from csj_ray.models.published.files import ModelFiles
 from csj_ray.models.published.preprocessing import normalisation, sized
 from csj_ray.models.weights import Weights
 from csj_ray.storage import Location
@@ -224,6 +226,25 @@ def test_a_transfer_that_breaks_off_says_what_to_do(monkeypatch):
     monkeypatch.setattr(huggingface_hub, "snapshot_download", broken)
     with pytest.raises(UserError, match=f"Cannot download {DINO}"):
         load_encoder(f"hf:{DINO}")
+
+
+def test_only_a_real_download_draws_bars(tmp_path, monkeypatch, capsys):
+    from huggingface_hub import HfApi, RepoFile, _snapshot_download, constants
+
+    def download(*names, tqdm_class, **options):
+        if not (tmp_path / "fetched").exists():
+            tqdm_class(total=1000).update(1000)
+            (tmp_path / "fetched").touch()
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setenv("TQDM_POSITION", "-1")  # it then draws as on a terminal
+    listed = [RepoFile(path="config.json", size=1000, oid="0" * 40)]
+    monkeypatch.setattr(HfApi, "list_repo_tree", lambda *names, **options: listed)
+    monkeypatch.setattr(_snapshot_download, "hf_hub_download", download)
+    for is_drawn in (True, False):
+        ModelFiles.of(f"hf:some/model@{'a' * 40}")
+        gc.collect()  # closes the bars
+        assert bool(capsys.readouterr().err) == is_drawn
 
 
 def test_a_folder_of_ours_is_not_taken_for_a_model(tmp_path):

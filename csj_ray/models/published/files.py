@@ -71,8 +71,11 @@ def _download(name: str, revision: str | None) -> Path:
     require("huggingface_hub")
     from huggingface_hub import errors, snapshot_download
 
+    from csj_ray.models.published.bars import BytesBar
+
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=list(_PATTERNS)))
+        options: dict[str, Any] = {"allow_patterns": list(_PATTERNS), "tqdm_class": BytesBar}
+        return Path(snapshot_download(name, revision=revision, **options))
     except errors.HFValidationError as error:
         raise UserError(f"'{HUB}{name}' is not a model's name; write hf:OWNER/MODEL.") from error
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
