@@ -62,6 +62,12 @@ class ModelConfig:
     options: dict[str, Any] = added(field(default_factory=dict))
     """Any further settings of that backbone."""
 
+    @property
+    def plugins(self) -> list[str]:
+        """The "module:NAME"s of the user's code that it runs."""
+        values = (self.name, *self.options.values())
+        return [value for value in values if isinstance(value, str) and ":" in value]
+
 
 @dataclass
 class JitterConfig:

@@ -24,6 +24,7 @@ from csj_ray.models.backbone import Backbone
 from csj_ray.models.published.backbones import ImageModel
 from csj_ray.models.tensor_file import raw_bytes
 from csj_ray.parallel import Mapper
+from csj_ray.plugins import source_hash
 from csj_ray.sampling.clips import Windows, frame_spec
 from csj_ray.sampling.feature_store import FeatureStore
 from csj_ray.sampling.views import WINDOWS_IN_A_PART, Unreadable
@@ -97,6 +98,7 @@ class CachingEncoder(Encoder):
         digest = hashlib.sha256(
             json.dumps([about, pixels, self.precision, self.device.type], sort_keys=True).encode()
         )
+        digest.update((source_hash(self.backbone.config.plugins) or "").encode())
         for tensor in tensors:
             digest.update(raw_bytes(tensor.detach().cpu().contiguous()))
         return FeatureStore.of(self.cache, digest.hexdigest()[:32], width, dtype)

@@ -302,10 +302,7 @@ def _plugins(node: Node, config: Config, data: Any) -> tuple[str, ...]:
     names = [node.kind_name, kind.run, kind.open_data, kind.videos]
     names += kind.plugins(config)
     if "model" in kind.settings(config):
-        names += [
-            config.model.name,
-            *(v for v in config.model.options.values() if isinstance(v, str)),
-        ]
+        names += config.model.plugins
     names += [settings.dataset] if settings and not isinstance(data, Dataset) else []
     return tuple(name for name in names if ":" in name)
 

@@ -24,6 +24,7 @@ def encode_all(
 
     Every worker must call it, and none returns before all are done.
     """
+    videos = videos.distinct()  # an epoch draws a long recording many times
     mine, broken = range(worker.rank, len(videos), worker.world), {}
     has_clips = store == encoder.clip_store()
     found = encoder.encode_videos(numbered_videos(videos, mine), views, worker.mapper)

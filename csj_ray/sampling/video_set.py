@@ -32,6 +32,11 @@ class VideoSet:
         rest, held = self.table.hold_out(share)
         return replace(self, table=rest), replace(self, table=held)
 
+    def distinct(self) -> VideoSet:
+        """The first of each set of rows that have the same frames."""
+        firsts = np.unique(self.table.digest_starts, return_index=True)[1]
+        return replace(self, table=self.table.take(np.sort(firsts)))
+
     def subset(self, most: int) -> VideoSet:
         """At most so many of the videos, the same ones each time."""
         rows = generator(0, Purpose.SUBSET).permutation(len(self))[:most]

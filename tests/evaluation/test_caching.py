@@ -11,8 +11,12 @@ from csj_ray.evaluation.encoder import Encoder, Views
 from csj_ray.evaluation.sources import read_weights
 from csj_ray.models.published.temporal import TemporalModel
 from csj_ray.models.r2d3d import R2D3D
+from csj_ray.nodes.preparing import encode_all
+from csj_ray.sampling import views
+from csj_ray.sampling.video_set import VideoSet
 from csj_ray.sampling.views import Unreadable
 from csj_ray.storage import Location
+from csj_ray.training.worker import Worker
 from tests.published import image_model  # noqa: F401
 
 CLIP = ClipConfig(frames=4, stride=4, size=32, short_side=36)
@@ -87,3 +91,24 @@ def test_an_image_model_and_any_stages_on_it_share_frames(image_model, videos, t
         assert_like_plain(
             cached(other, tmp_path, replace(CLIP, frames=2, stride=8)), gone(videos), videos
         )
+
+
+def test_editing_a_backbone_of_ones_own_leaves_nothing_stale(videos, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    backbone = R2D3D(ModelConfig(10, 4, name="edited_backbone:Network"))
+    (tmp_path / "edited_backbone.py").write_text("POOLING = 'mean'")
+    encoded(encoder := cached(backbone, tmp_path), videos)
+    assert_like_plain(encoder, gone(videos), videos)
+    (tmp_path / "edited_backbone.py").write_text("POOLING = 'max'")
+    assert all(isinstance(each, Unreadable) for each in encoded(encoder, gone(videos)))
+
+
+def test_a_recording_that_an_epoch_draws_often_is_encoded_once(toy, tmp_path, monkeypatch):
+    encoder, loaded = cached(R2D3D(ModelConfig(10, 4)), tmp_path), []
+    load = views.load_windows
+    monkeypatch.setattr(views, "load_windows", lambda *given: loaded.append(1) or load(*given))
+    drawn = VideoSet(toy.videos("train").take([0, 20]).evenly(0.25))
+    found = encode_all(encoder, drawn, Views(2), Worker(), "", encoder.clip_store())
+    assert len(drawn) > len(loaded) == 2
+    for video in drawn.videos(range(len(drawn))):
+        assert found.read(video, Views(2).windows(CLIP, video)).any()
