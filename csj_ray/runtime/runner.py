@@ -15,6 +15,7 @@ from typing import Any
 from csj_ray.config.recipe import Recipe
 from csj_ray.datasets.account import as_paragraph
 from csj_ray.errors import UserError
+from csj_ray.features import declared
 from csj_ray.graph import own_weights
 from csj_ray.graph.engine import Engine
 from csj_ray.graph.node import Node
@@ -70,6 +71,7 @@ def run_recipe(recipe: Recipe, nodes: list[Node], session: Session) -> Record:
         if own := nodes[0].own_weights:
             say(f"The weights are {own}.")
         _name_overruled(nodes)
+        _name_idle_methods(nodes)
         _name_left_out(engine)
 
         def record(**ending: Any) -> Record:
@@ -208,6 +210,15 @@ def _name_overruled(nodes: list[Node]) -> None:
     }
     for setting in overruled:
         say(f"{setting} is not used where weights are loaded, since they decide the model.")
+
+
+def _name_idle_methods(nodes: list[Node]) -> None:
+    running = {name for node in nodes for name in node.config.method.split("+")}
+    if not running <= (ours := declared("METHODS").keys()):
+        return  # a user's own method may read any settings
+    for key in dict.fromkeys(key for node in nodes for key in node.variant.typed):
+        if (method := key.partition(".")[0]) in ours - running:
+            say(f"{key} is not used, since no node has method={method}.")
 
 
 def _name_left_out(engine: Engine) -> None:

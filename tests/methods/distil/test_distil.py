@@ -106,3 +106,8 @@ def test_mistakes_are_named_before_the_launch(words, cause, tmp_path, capsys):
     words = [word.replace("OUTPUT", str(tmp_path)) for word in words]
     assert main(["run", *DISTIL, *words, f"output={tmp_path}", "runtime=debug"]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_a_teacher_without_the_method_is_not_ignored_in_silence(tmp_path, capsys):
+    run(tmp_path, "pretrain", *TINY, "only=cache", "distil.teacher=hf:some/model")
+    assert "distil.teacher is not used, since no node has method=distil" in capsys.readouterr().err
