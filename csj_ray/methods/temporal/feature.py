@@ -4,7 +4,8 @@ from csj_ray.config.schema import Config
 from csj_ray.errors import UserError
 from csj_ray.methods.base import Method
 from csj_ray.methods.temporal.config import AdaptConfig, TemporalConfig, budget_seconds
-from csj_ray.nodes.kind import ENCODING, UNLABELLED, Kind
+from csj_ray.models.published import TEMPORAL
+from csj_ray.nodes.kind import ENCODING, UNLABELLED, Kind, Values
 
 
 def _check(config: Config) -> None:
@@ -24,6 +25,11 @@ def _check_frozen(config: Config) -> None:
 def _check_choice(config: Config) -> None:
     if not all(0 < share < 1 for share in AdaptConfig.of(config).motion_shares):
         raise UserError("Each of adapt.motion_shares must lie between 0 and 1.")
+
+
+def _choice_in_effect(values: Values, config: Config) -> Values:
+    """Starting weights with stages of their own are compared at their own share of motion."""
+    return values | ({"baseline": "as it is"} if config.model.name == TEMPORAL else {})
 
 
 SETTINGS = {each.NAME: each for each in (TemporalConfig, AdaptConfig)}
@@ -60,6 +66,7 @@ KINDS = {
         run="csj_ray.methods.temporal.adapting.choice:run",
         section="adapt",
         shared=(*ENCODING, "validation_share", "temporal.clips", "labels_per_class", "label_share"),
+        in_effect=_choice_in_effect,
         check=_check_choice,
         videos="csj_ray.nodes.splits:choosing_videos",
         gives_weights=True,

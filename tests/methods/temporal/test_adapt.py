@@ -16,6 +16,7 @@ from csj_ray.methods.temporal.adapting import judging
 from csj_ray.methods.temporal.adapting.sizing import Sizing
 from csj_ray.methods.temporal.feature import KINDS
 from csj_ray.models.provenance import Provenance
+from csj_ray.models.published.temporal import TemporalModel
 from csj_ray.models.weights import Weights
 from csj_ray.storage import Location
 from tests.published import image_model  # noqa: F401
@@ -72,14 +73,11 @@ def test_on_motion_it_chooses_training_and_reads_test_videos_last(
 
 def test_without_labels_it_chooses_by_its_rule_and_scores_nothing(
     image_model,  # noqa: F811
-    toy,
+    few_videos,
     tmp_path,
     capsys,
 ):
-    (tmp_path / "videos").mkdir()
-    for number, video in enumerate(toy.videos("train").videos(range(0, 96, 4))):
-        shutil.copy(video.file.path, tmp_path / "videos" / f"{number}.mp4")
-    words = [f"data.root={tmp_path / 'videos'}", "train.max_steps=1", "adapt.motion_shares=[1e-9]"]
+    words = [*few_videos, "adapt.motion_shares=[1e-9]"]
     found = adapt(tmp_path / "out", image_model, *words, "temporal.tasks=[arrow]", "model.depth=34")
     assert list(found) == ["frozen", "temporal", "encoder", "report"]
     said = capsys.readouterr().err
@@ -88,6 +86,45 @@ def test_without_labels_it_chooses_by_its_rule_and_scores_nothing(
     assert metrics["verdict"].startswith("Training did not help")
     assert metrics["candidates"][0]["scores"]["Direction"] == 50
     assert load_encoder(tmp_path / "out").backbone.config.name == "image"
+
+
+@pytest.fixture
+def few_videos(toy, tmp_path):
+    (tmp_path / "videos").mkdir()
+    for number, video in enumerate(toy.videos("train").videos(range(0, 96, 4))):
+        shutil.copy(video.file.path, tmp_path / "videos" / f"{number}.mp4")
+    return [f"data.root={tmp_path / 'videos'}", "train.max_steps=1", "temporal.clips=2"]
+
+
+def test_weights_with_stages_are_the_baseline_as_they_are(image_model, few_videos, tmp_path):  # noqa: F811
+    image = load_encoder(image_model)
+    staged = TemporalModel.on(image.backbone, None, 4)
+    staged.motion_share.fill_(0.9)
+    Weights.of(staged, image.clip).write(Location.of(tmp_path / "staged"))
+    found = adapt(tmp_path / "out", tmp_path / "staged", *few_videos, "adapt.motion_shares=[0.1]")
+    names = [each["name"] for each in found["encoder"]["metrics"]["candidates"]]
+    assert names == ["frozen", "temporal, 10% motion"]
+
+
+def test_copies_without_labels_take_no_part_in_a_choice_by_labels(
+    image_model,  # noqa: F811
+    few_videos,
+    tmp_path,
+):
+    rows, folder = ["path,label,split", "0.mp4,a,test", "1.mp4,b,test"], tmp_path / "videos"
+    for number in range(2, 24):
+        shutil.copy(folder / f"{number}.mp4", folder / f"copy{number}.mp4")
+        rows += [f"{number}.mp4,{'ab'[number % 2]},train", f"copy{number}.mp4,,train"]
+    (folder / "labels.csv").write_text("\n".join(rows))
+    words = [*few_videos, "validation_share=0.6", "only=encoder"]
+    metrics = adapt(tmp_path / "out", image_model, *words)["encoder"]["metrics"]
+    assert "with labels" in metrics["verdict"] and 10 <= metrics["videos"] < 22
+
+
+def test_a_candidate_with_other_clips_is_refused(image_model, few_videos, tmp_path):  # noqa: F811
+    words = ["nodes.temporal.set={clip.frames:3}", "clip.frames=4"]
+    found = adapt(tmp_path / "out", image_model, *few_videos, *words, code=1)
+    assert "'frozen' takes other clips" in found["encoder"]["error"]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from csj_ray.config.network import ClipConfig
 from csj_ray.datasets import VideoTable
+from csj_ray.errors import UserError
 from csj_ray.evaluation.caching import CachingEncoder
 from csj_ray.evaluation.encoder import Views
 from csj_ray.evaluation.extraction import Extracted, extract
@@ -88,7 +89,8 @@ def _labelled(job: Job, training: VideoTable, validation: VideoTable) -> list[Vi
     if not (whole := whole.labelled()):
         return []
     drawn = few_labels(whole, config).digest_starts
-    tables = [each.where(np.isin(each.digest_starts, drawn)) for each in (training, validation)]
+    tables = [each.labelled() for each in (training, validation)]  # a copy may lack its label
+    tables = [each.where(np.isin(each.digest_starts, drawn)) for each in tables]
     has_classes = len(np.unique(tables[0].label_matrix(len(job.data.classes)), axis=0)) > 1
     return tables if has_classes and len(tables[1]) >= FEWEST_LABELLED else []
 
@@ -96,12 +98,20 @@ def _labelled(job: Job, training: VideoTable, validation: VideoTable) -> list[Vi
 def _scored(
     job: Job, worker: Worker, name: str, sets: list[VideoSet], has_labels: bool
 ) -> Iterator[Candidate]:
-    """For the chief: a parent's encoder, at each share of motion if it has temporal stages."""
+    """For the chief: a parent's encoder, at each share of motion if it has temporal stages.
+
+    The first parent is what the others must beat, so it is taken as it is.
+    """
     folder = job.candidates[name]
     weights = Weights.read(folder)
+    if weights.clip.of_encoder() != job.config.clip.of_encoder():
+        raise UserError(
+            f"'{name}' takes other clips than '{job.name}' and the nodes after it, which would "
+            "score it wrongly; give all the candidates the same `clip` settings."
+        )
     backbone = weights.backbone().to(worker.device)
     scales = {name: (weights, np.ones(backbone.features, np.float32))}
-    if isinstance(backbone, TemporalModel):
+    if isinstance(backbone, TemporalModel) and name != next(iter(job.candidates)):
         shares = AdaptConfig.of(job.config).motion_shares or (float(backbone.motion_share),)
         backbone.motion_share.fill_(0.5)  # whose weight is 1; any other only scales the columns
         is_motion = np.arange(backbone.features) >= backbone.still_features
