@@ -6,6 +6,8 @@ Either all the rows of a dataset have those columns, or none has.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -67,28 +69,30 @@ def check_ends(files: pa.Table, entries: pa.Table, most: float) -> NDArray[np.bo
 def cut(files: pa.Table, entries: pa.Table) -> pa.Table:
     """A span for each entry. One without times is its whole file."""
     rows = as_spans(files)
-    start, end, in_frames = (entries[name].to_numpy() for name in ("start", "end", "in_frames"))
+    listed = np.stack([entries[name].to_numpy() for name in ("start", "end")])
+    in_frames, lengths = entries["in_frames"].to_numpy(), rows["frames"].to_numpy()
     times = {name: rows[name].to_numpy().copy() for name in ("first", "start", "end")}
-    names, cuts = rows["path"].to_pylist(), dict[int, VideoInfo]()
-    for some in _rows_by_file(files, np.flatnonzero(~np.isnan(start))):
-        (info,) = files.slice(some[0], 1).select(list(INFO_COLUMNS)).to_pylist()
-        recording, counted = Recording(VideoInfo(**info)), in_frames[some]
-        edges, listed = recording.edges, np.stack([start[some], end[some]])
-        frames = np.where(counted, listed, recording.frames_between(*listed))
-        frames = frames.clip(max=info["frames"]).astype(np.int64)
-        seconds = np.where(counted, edges[frames].round(6), listed.clip(max=edges[-1]))
-        for row, (first, stop), (begins, ends) in zip(
-            some.tolist(), frames.T.tolist(), seconds.T.tolist(), strict=True
-        ):
-            if stop - first < info["frames"]:
-                cuts[row] = recording.span_info(first, stop)
-                times["first"][row], times["start"][row], times["end"][row] = first, begins, ends
-                names[row] += f"#t={_shortly(begins)},{_shortly(ends)}"
+    names = rows["path"].to_pylist()
+    places, cuts = list[int](), list[tuple[Any, ...]]()
+    for recording, some in _by_recording(files, np.flatnonzero(~np.isnan(listed[0]))):
+        edges, counted, its = recording.edges, in_frames[some], listed[:, some]
+        frames = np.where(counted, its, recording.frames_between(*its))
+        frames = np.minimum(frames, recording.info.frames).astype(np.int64)
+        seconds = np.where(counted, edges[frames].round(6), np.minimum(its, edges[-1]))
+        is_part = frames[1] - frames[0] < lengths[some]
+        some, frames, seconds = some[is_part], frames[:, is_part], seconds[:, is_part]
+        times["first"][some], (times["start"][some], times["end"][some]) = frames[0], seconds
+        places += some.tolist()
+        cuts += recording.span_fields(*frames.tolist())
+    for row, begins, ends in zip(
+        places, times["start"][places].tolist(), times["end"][places].tolist(), strict=True
+    ):
+        names[row] += f"#t={_shortly(begins)},{_shortly(ends)}"
     # Each row keeps its file's value, or takes its span's from after those.
     picks, own = np.arange(len(rows)), {}
-    picks[list(cuts)] = len(rows) + np.arange(len(cuts))
-    for name in OWN_FIELDS:
-        values = pa.array([getattr(each, name) for each in cuts.values()], INFO_COLUMNS[name])
+    picks[places] = len(rows) + np.arange(len(cuts))
+    for place, name in enumerate(OWN_FIELDS):
+        values = pa.array([fields[place] for fields in cuts], INFO_COLUMNS[name])
         values = pc.dictionary_encode(values) if values.type != rows[name].type else values
         own[name] = pa.chunked_array([*rows[name].chunks, values]).combine_chunks().take(picks)
     return _with(rows, own | times | {"name": pa.array(names, rows["path"].type)})
@@ -104,10 +108,15 @@ def overlapping(files: Integers, rows: pa.Table) -> Integers:
     return sets
 
 
-def _rows_by_file(files: pa.Table, rows: Integers) -> Iterator[Integers]:
+def _by_recording(files: pa.Table, rows: Integers) -> Iterator[tuple[Recording, Integers]]:
+    """Each file, with those of the rows that are in it."""
     numbers = numbered(files["path"])
     rows = rows[np.argsort(numbers[rows], kind="stable")]
-    return filter(len, np.split(rows, np.flatnonzero(np.diff(numbers[rows])) + 1))
+    bounds = np.flatnonzero(np.diff(numbers[rows], prepend=-1, append=-1))
+    batches = files.select([*OWN_FIELDS, "width", "height"]).take(rows[bounds[:-1]])
+    infos = (info for batch in batches.to_batches(1000) for info in batch.to_pylist())
+    for info, (first, stop) in zip(infos, pairwise(bounds.tolist()), strict=True):
+        yield Recording(VideoInfo(**info)), rows[first:stop]
 
 
 def _with(rows: pa.Table, columns: dict[str, object]) -> pa.Table:

@@ -126,8 +126,10 @@ class Video:
 
 def pack(values: ArrayLike) -> bytes:
     """Integers as compressed differences: some 30 bytes for a video at a constant rate."""
-    steps = np.diff(np.asarray(values, np.int64), prepend=0)
-    return zlib.compress(steps.astype("<i8").tobytes(), wbits=-15)
+    whole = np.asarray(values, np.int64)
+    steps = whole.astype("<i8")
+    steps[1:] -= whole[:-1]  # np.diff takes longer than compressing does
+    return zlib.compress(steps, wbits=-15)
 
 
 def unpack(packed: bytes) -> Integers:

@@ -1,8 +1,11 @@
 """A span is a run of a file's frames, which looks like a shorter video to whoever reads it."""
 
 import hashlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,12 +23,8 @@ class Recording:
 
     def __init__(self, info: VideoInfo) -> None:
         self.info = info
-
-    @cached_property
-    def edges(self) -> NDArray[np.float64]:
-        """The second at which each stored frame appears, and then that at which the last ends."""
-        info = self.info
-        return np.asarray(np.append(frame_times(info.stamps, info.frames), info.frames) / info.fps)
+        # The second at which each stored frame appears, and then that at which the last ends.
+        self.edges = np.append(frame_times(info.stamps, info.frames), info.frames) / info.fps
 
     def frames_between(self, start: ArrayLike, end: ArrayLike) -> tuple[Integers, Integers]:
         """The first frame shown from `start` until `end`, and the one after the last.
@@ -33,35 +32,39 @@ class Recording:
         Each time is rounded to a frame, and no span is left without one.
         """
         shown, half = self.edges[:-1], 0.5 / self.info.fps
-        first = np.searchsorted(shown, np.add(start, half), "right") - 1
-        stop = np.searchsorted(shown, np.asarray(end, float) - half, "right")
+        first = shown.searchsorted(np.add(start, half), "right") - 1
+        stop = shown.searchsorted(np.asarray(end, float) - half, "right")
         return first, np.maximum(stop, first + 1)
 
-    def span_info(self, first: int, stop: int) -> VideoInfo:
-        """Of the stored frames from `first` up to `stop`."""
-        info, count = self.info, stop - first
-        if count == info.frames:
-            return info
-        shown = self.edges[first:stop] - self.edges[first]
-        fps = info.fps if count == 1 else round((count - 1) / float(shown[-1]), 9)
-        keys = self._starts[slice(*np.searchsorted(self._starts, [first + 1, stop]))]
-        return replace(
-            info,
-            frames=count,
-            fps=fps,
-            digest=hashlib.sha256(f"{info.digest}:{first}:{stop}".encode()).hexdigest()[:32],
-            steady=bool(np.abs(shown - np.arange(count) / fps).max() <= STEADY_SECONDS),
-            stamps=info.stamps and pack(self._ticks[first:stop]),
-            starts=info.starts and pack(np.append(0, keys - first)),
-        )
+    def span_fields(self, firsts: list[int], stops: list[int]) -> Iterator[tuple[Any, ...]]:
+        """The `OWN_FIELDS` of the stored frames from each first up to its stop."""
+        info, edges = self.info, self.edges
+        ticks = np.sort(unpack(info.stamps)) if info.stamps else None
+        keys = unpack(info.starts).tolist() if info.starts else []
+        # No span strays further from even spacing than the frames of its whole file do.
+        drift = edges - np.arange(len(edges)) / info.fps
+        is_even = bool(drift.max() - drift.min() < STEADY_SECONDS / 2)
+        for first, stop in zip(firsts, stops, strict=True):
+            count, seconds = stop - first, edges.item(stop - 1) - edges.item(first)
+            fps = info.fps if count == 1 else round((count - 1) / seconds, 9)
+            inside = keys[bisect_right(keys, first) : bisect_left(keys, stop)]
+            yield (
+                count,
+                fps,
+                hashlib.sha256(f"{info.digest}:{first}:{stop}".encode()).hexdigest()[:32],
+                is_even or _is_steady(edges[first:stop], fps),
+                b"" if ticks is None else pack(ticks[first:stop]),
+                info.starts and _packed_starts(*[key - first for key in inside]),
+            )
 
-    @cached_property
-    def _ticks(self) -> Integers:
-        return np.sort(unpack(self.info.stamps))
 
-    @cached_property
-    def _starts(self) -> Integers:
-        return unpack(self.info.starts) if self.info.starts else np.zeros(1, np.int64)
+def _is_steady(shown: NDArray[np.float64], fps: float) -> bool:
+    return bool(np.abs(shown - shown[0] - np.arange(len(shown)) / fps).max() <= STEADY_SECONDS)
+
+
+@lru_cache(maxsize=1024)
+def _packed_starts(*later: int) -> bytes:
+    return pack([0, *later])
 
 
 def span_of(video: Video, start: float, end: float) -> Video:
@@ -69,5 +72,8 @@ def span_of(video: Video, start: float, end: float) -> Video:
     whole = video.whole
     recording = Recording(whole.info)
     first, stop = map(int, recording.frames_between(start, end))
-    info = recording.span_info(first, stop)
-    return whole if info is whole.info else replace(whole, info=info, span=Span(whole.info, first))
+    if stop - first == whole.info.frames:
+        return whole
+    (fields,) = recording.span_fields([first], [stop])
+    info = replace(whole.info, **dict(zip(OWN_FIELDS, fields, strict=True)))
+    return replace(whole, info=info, span=Span(whole.info, first))

@@ -3,6 +3,7 @@ import pytest
 
 from csj_ray.storage import Location
 from csj_ray.video import FrameCache, FrameSpec, frame_count, iter_frames, load_frames, span_of
+from csj_ray.video.records import unpack
 from tests.video.clips import scan, straight, worst_psnr, write
 
 STORED = FrameSpec(48, fps=None)
@@ -25,6 +26,14 @@ def test_times_follow_a_rate_that_changes(tmp_path):
     span, spec = span_of(scan(path), 2, 3), FrameSpec(48, fps=30)
     assert (span.info.frames, span.info.fps, frame_count(span.info, spec)) == (10, 10, 30)
     assert np.array_equal(load_frames(span, spec, range(30)), straight(path)[40:50].repeat(3, 0))
+    assert span.info.steady and not span_of(span, 0, 3.5).info.steady
+
+
+def test_a_span_knows_the_keyframes_inside_it(tmp_path):
+    video = scan(write(tmp_path / "a.avi", "mpeg4", {"g": "12", "sc_threshold": "1e9"}, frames=60))
+    for first, stop, keys in ((12, 36, [0, 12]), (11, 37, [0, 1, 13, 25]), (13, 24, [0])):
+        span = span_of(video, first / video.info.fps, stop / video.info.fps)
+        assert unpack(span.info.starts).tolist() == keys
 
 
 def test_the_cache_holds_only_the_spans_that_it_is_given(tmp_path):
