@@ -1,7 +1,8 @@
 """Joins a manifest's entries with the index of their files, which gives the usable videos."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -10,15 +11,14 @@ import pyarrow.compute as pc
 from csj_ray.config.data import NO_COLUMN, DataConfig
 from csj_ray.datasets.folder_rate import require_rate
 from csj_ray.datasets.index import INFO_COLUMNS
+from csj_ray.datasets.layouts.counts import check_counts
 from csj_ray.datasets.layouts.manifest import with_times
-from csj_ray.datasets.names import Integers, joined, numbered
+from csj_ray.datasets.names import Integers, file_names, joined, loosely, numbered, positions
 from csj_ray.datasets.spans import WHOLE, check_ends, compacted, cut, whole_files
 from csj_ray.datasets.table import VideoTable
-from csj_ray.errors import UserError
 from csj_ray.storage import Location
 
 TRIMMING_SECONDS = 1.0  # by which a trimmed clip may be longer than its span
-MOST_RATE_RATIO = 6  # between a video's frames and those that a toolkit extracted from it
 
 
 def usable_videos(
@@ -35,6 +35,7 @@ def usable_videos(
         for column in ("start", "labels")
     )
     index, tables = compacted(index) if has_times else index, {}
+    named = _named_groups(splits.values())
     for split, entries in splits.items():
         entries = with_times(entries) if has_times else entries
         keys = ["listed", *["start", "end"] * has_times, "label"]
@@ -48,8 +49,7 @@ def usable_videos(
         if data.columns.group == NO_COLUMN:
             groups = np.arange(len(entries)) if has_times else numbered(entries["listed"])
         entries = entries.take(order).append_column("number", pa.array(groups[order]))
-        if "frames" in entries.column_names:
-            _check_frames(entries, videos)
+        check_counts(entries, videos)
         if has_times:
             entries = _trimmed_as_whole(entries, videos) if may_be_trimmed else entries
             require_rate(videos, entries, data)
@@ -59,7 +59,7 @@ def usable_videos(
             unusable = pa.concat_tables([unusable, empty.cast(unusable.schema)])
             entries = entries.filter(held)
             videos = cut(videos.filter(held), entries)
-        videos = _with_labels_and_groups(videos, entries, data, has_several)
+        videos = _with_labels_and_groups(videos, entries, data, has_several, named)
         tables[split] = VideoTable(root, videos.combine_chunks(), unusable)
     if has_times and all(t.rows["frames"].equals(t.rows[WHOLE["frames"]]) for t in tables.values()):
         # Times that cut nothing leave a dataset of whole files, with the same results.
@@ -71,20 +71,6 @@ def _unusable(entries: pa.Table, index: pa.Table, rows: Integers, lost: Integers
     broken = index.select(["path", "reason"]).take(pa.array(rows[lost], mask=rows[lost] < 0))
     paths = pc.coalesce(broken["path"], entries["listed"].take(lost))
     return pa.table({"path": paths, "reason": broken["reason"].fill_null("missing")})
-
-
-def _check_frames(entries: pa.Table, files: pa.Table) -> None:
-    """Counts may be of frames at another rate. Those far from it are something else."""
-    ratios = entries["frames"].to_numpy() / files["frames"].to_numpy()
-    is_far = (ratios > 0) & ((ratios < 1 / MOST_RATE_RATIO) | (ratios > MOST_RATE_RATIO))
-    if 2 * is_far.sum() > len(is_far):
-        row = int(is_far.argmax())
-        raise UserError(
-            f"{entries['list'][row]} is read as PATH FRAMES LABEL, but gives "
-            f"{entries['frames'][row]} frames for '{files['path'][row]}', which has "
-            f"{files['frames'][row]}; add a header that names its columns, or set "
-            "data.multilabel=true if both numbers are labels."
-        )
 
 
 def _trimmed_as_whole(entries: pa.Table, files: pa.Table) -> pa.Table:
@@ -99,15 +85,34 @@ def _trimmed_as_whole(entries: pa.Table, files: pa.Table) -> pa.Table:
     return entries
 
 
+def _named_groups(splits: Iterable[pa.Table]) -> pa.Array:
+    """Those that are more than one entry's own name."""
+    pairs = ((joined(each["group"]), joined(each["listed"])) for each in splits)
+    some = (groups.filter(pc.not_equal(groups, listed)).chunks for groups, listed in pairs)
+    return pc.unique(pa.chunked_array(chain.from_iterable(some), pa.large_string()))
+
+
+def _group_named_after(listed: pa.ChunkedArray, is_own: pa.Array, named: pa.Array) -> pa.Array:
+    """Or null. Clips name their original as their source, while it names itself or nothing."""
+    rows = np.full(len(listed), -1)
+    if len(named) and len(own := np.flatnonzero(is_own)):
+        paths, groups = loosely(listed.take(own).combine_chunks()), loosely(named)
+        found = positions(paths, groups)
+        rows[own] = np.where(found >= 0, found, positions(file_names(paths), groups))
+    return named.take(pa.array(rows, mask=rows < 0))
+
+
 def _with_labels_and_groups(
-    videos: pa.Table, entries: pa.Table, data: DataConfig, has_several: bool
+    videos: pa.Table, entries: pa.Table, data: DataConfig, has_several: bool, named: pa.Array
 ) -> pa.Table:
     if data.columns.group == NO_COLUMN:
         sources = videos["name" if "name" in videos.column_names else "path"]
     else:
         # A video that is its own source goes by its path, since splits may list the same names.
         groups, listed = joined(entries["group"]), joined(entries["listed"])
-        sources = pc.if_else(pc.equal(groups, listed), videos["path"], groups)
+        is_own = pc.equal(groups, listed)
+        own = pc.coalesce(_group_named_after(listed, is_own, named), videos["path"])
+        sources = pc.if_else(is_own, own, groups)
     columns = {"label": entries["label"], "group": entries["number"]}
     columns["source"] = pc.coalesce(sources, videos["path"])
     if has_several and "labels" in entries.column_names:

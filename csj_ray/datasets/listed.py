@@ -47,7 +47,7 @@ def listed_videos(
         (listing, files), cache = found, cache / "lists" / root_key(file)
     else:
         listing = below()
-        files = locate(file, listing, as_paths(listed), data.names)[0]
+        files = locate(table.lines, listing, as_paths(listed), data.names)[0]
     if (files < 0).all():
         raise UserError(
             f"No video of {file} is in {root}, such as '{listed[0]}'; say where they are with "

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from csj_ray.config.data import NO_COLUMN, DataConfig
 from csj_ray.datasets import names
 from csj_ray.datasets.layouts import folders, hmdb51, kinetics, known, path_lists, ucf101
-from csj_ray.datasets.layouts.columns import PATH_HEADINGS, has_times
+from csj_ray.datasets.layouts.headings import PATH_HEADINGS
 from csj_ray.datasets.layouts.json_tables import JSON_SUFFIX
 from csj_ray.datasets.layouts.list_search import (
     LIST_SUFFIX,
@@ -19,6 +19,7 @@ from csj_ray.datasets.layouts.list_search import (
     texts_nearby,
 )
 from csj_ray.datasets.layouts.manifest import DatasetFiles, Manifest
+from csj_ray.datasets.layouts.times import has_times
 from csj_ray.datasets.layouts.unread_splits import refuse_unread_splits
 from csj_ray.datasets.listing import KINDS_NAMED, TEXT_SUFFIX, VIDEO_SUFFIX, Listing, list_folder
 from csj_ray.datasets.text import MAX_TITLE_LINES, head

@@ -2,16 +2,29 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from csj_ray.config.data import FOLDER_LABEL, NO_COLUMN, ColumnsConfig
+from csj_ray.datasets.layouts.headings import (
+    GROUP_HEADING,
+    LABEL_HEADING,
+    PATH_HEADINGS,
+    PERHAPS_GROUP,
+    SPLIT_HEADING,
+    with_plain_header,
+)
 from csj_ray.datasets.layouts.json_tables import JSON_SUFFIX, read_json
-from csj_ray.datasets.layouts.times import side_and_unit
+from csj_ray.datasets.layouts.times import (
+    refuse_minutes,
+    refuse_ranges,
+    side_and_unit,
+    start_of_a_pair,
+)
 from csj_ray.datasets.names import SPLIT_WORD, VAGUE_SPLIT, joined, words
-from csj_ray.datasets.text import MAX_TITLE_LINES, Column, Lines, heading_key
+from csj_ray.datasets.text import Column, Lines, heading_key
 from csj_ray.errors import UserError, suggestion
 from csj_ray.storage import Location
 
@@ -19,28 +32,6 @@ SIDES = ("start", "end")
 ROLES = ("path", "label", "split", "group", *SIDES)
 Headings = Mapping[str, tuple[str, ...]]  # for each role, patterns in the order that they are tried
 
-PATH_HEADINGS = (
-    r"(video|clip|file)s?(_?(file_?)?(name|path))?|path",
-    r"(video|clip|file|youtube)_?u?id|vid|recording(_?(id|name))?",
-    "id",
-)
-_ID = r"s?(_?(id|name|index|idx|no|num|number|key|code|uu?id))?"
-LABEL_HEADING = rf"(label|class|category|action|target|tag){_ID}"
-SPLIT_HEADING = (
-    rf"(.*_)?(split|subset|set|partition|phase|k?fold|h[eo]ld_?out)(_.*|\d+|{_ID})"
-    rf"|(is_?)?{SPLIT_WORD}"
-)
-_GROUP_WORD = (
-    "group|grp|subject|subj|person|participant|patient|actor|speaker|signer|performer|recording"
-    "|(source|original|parent)_?video"
-)
-GROUP_HEADING = f"({_GROUP_WORD}){_ID}"
-# These may name a source or something else, as "source" may be a film or "youtube".
-_PERHAPS_GROUP = (
-    rf"(.*_)?({_GROUP_WORD}|source|cam|camera|session|scene|take|trial|user|channel|uploader|author"
-    r"|site|location|movie|film|episode|match|game|player|driver|animal|individual)"
-    rf"{_ID}(_.*)?|(.*_|video|youtube|p|uu?)?id"
-)
 _MOST_SPLITS = 8  # distinct values, in a column whose heading does not plainly say "split"
 
 
@@ -88,8 +79,11 @@ def read_table(
         body, columns = read_json(file)
         header = body
     else:
+        lines, first = with_plain_header(Lines.raw(file))
+        if first and patterns["path"] == PATH_HEADINGS:
+            patterns["path"] = (re.escape(first),)
         key = re.escape(given["path"]) if "path" in given else "|".join(patterns["path"])
-        if not (found := _tabbed(lines := Lines.read(file)).table(key)):
+        if not (found := lines.table(key)):
             if "path" in given:
                 raise UserError(f"{file} has no column '{given['path']}'; check data.columns.")
             return lines
@@ -112,7 +106,8 @@ def read_table(
     unread = [column for column in columns if column not in taken.values() and column.heading]
     cells = {role: column.cells for role, column in taken.items()}
     headings = {role: column.heading for role, column in taken.items()}
-    unit = _unit(header, headings, unread if "start" not in given else [], chosen)
+    times = [taken[side] for side in SIDES if side in taken]
+    unit = _unit(header, times, unread if "start" not in given else [], chosen)
     doubts = tuple(
         f"{file} has the column '{column.heading}', whose videos may belong together; set "
         f"data.columns.group={column.key} to keep them on one side of a split, or "
@@ -121,21 +116,6 @@ def read_table(
         if "group" not in {*given, *taken} and _may_be_group(column, cells, cells["path"])
     )
     return Table(body, cells, unit, None, headings, tuple(each.heading for each in unread), doubts)
-
-
-def has_times(header: str) -> bool:
-    """Whether a line, or the start of a JSON file, has headings for a start and an end."""
-    sides = {side_and_unit(word)[0] for word in set(re.findall(r"\w+", header))}
-    return sides >= set(SIDES) or bool(re.search(r'"segment"\s*:\s*\[', header))
-
-
-def _tabbed(lines: Lines) -> Lines:
-    """Only a header can say in which order times and labels come, so spaces may part its cells."""
-    for line in lines.text[:MAX_TITLE_LINES].to_pylist():
-        has_path = any(re.fullmatch("|".join(PATH_HEADINGS), word) for word in line.lower().split())
-        if has_path and re.fullmatch(r"\w+( +\w+)+", line) and has_times(line):
-            return replace(lines, text=pc.replace_substring_regex(lines.text, " +", "\t"))
-    return lines
 
 
 def _fitting(
@@ -158,19 +138,21 @@ def _fitting(
     return next(filter(None, tiers), [])
 
 
-def _unit(
-    header: Lines, headings: Mapping[str, str], unread: list[Column], chosen: ColumnsConfig
-) -> str:
+def _unit(header: Lines, times: list[Column], unread: list[Column], chosen: ColumnsConfig) -> str:
     """Of the times. Refuses a table that seems to have some, unless both ends are read."""
-    found = [headings[side] for side in SIDES if side in headings]
-    perhaps = {side_and_unit(column.heading)[0]: column.heading for column in unread}
-    if len(found) == 1 or (not found and perhaps.keys() >= set(SIDES)):
+    found = [column.heading for column in times]
+    perhaps = found[0] if len(found) == 1 else not found and start_of_a_pair(unread)
+    if perhaps:
         header.require(
             [False],
-            f"has the column '{(found or [perhaps['start']])[0]}', which may give the times of "
+            f"has the column '{perhaps}', which may give the times of "
             "spans; name both with data.columns.start and data.columns.end, or set "
             f"data.columns.start={NO_COLUMN} if the files are already cut",
         )
+    if not times:
+        refuse_ranges(header, unread)
+    elif not chosen.unit:
+        refuse_minutes(header, times, unread)
     units = {side_and_unit(heading)[1] or "seconds" for heading in found}
     if len(units) > 1 and not chosen.unit:
         header.require([False], "has a start and an end in different units; use one for both")
@@ -197,7 +179,7 @@ def _holds_splits(column: Column) -> bool:
 
 def _may_be_group(column: Column, cells: Mapping[str, pa.Array], videos: pa.Array) -> bool:
     """Whether its heading may name a source, and it ties some videos of a class but not all."""
-    if not re.fullmatch(_PERHAPS_GROUP, heading_key(words(column.heading))):
+    if not re.fullmatch(PERHAPS_GROUP, heading_key(words(column.heading))):
         return False
     labels = cells.get("label", pa.repeat("", len(videos)))
     is_given = pc.not_equal(column.cells, "")

@@ -10,7 +10,7 @@ from csj_ray.config.data import NO_COLUMN, DataConfig, SplitNames
 from csj_ray.datasets.layouts.columns import Table
 from csj_ray.datasets.layouts.labels import read_labels, spelling
 from csj_ray.datasets.layouts.manifest import UNLABELLED, Manifest, entries
-from csj_ray.datasets.layouts.times import read_times
+from csj_ray.datasets.layouts.times import numbers_in, read_times
 from csj_ray.datasets.names import Integers, joined, numbered, own_names, positions, split_named
 from csj_ray.datasets.text import Lines, whole_numbers
 from csj_ray.errors import UserError
@@ -96,6 +96,8 @@ def _entries(rows: Rows, labels: pa.Array, is_official: bool) -> pa.Table:
     if "frames" in cells:
         table = table.append_column("frames", pa.array(whole_numbers(cells["frames"])))
         table = table.append_column("list", pa.repeat(str(rows.lines.file), len(table)))
+    elif "label" in cells and not (rows.table.headings or times):
+        table = table.append_column("bare_number", pa.array(numbers_in(cells["label"])))
     return table.append_column("labels", labels)
 
 

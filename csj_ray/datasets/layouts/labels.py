@@ -15,6 +15,9 @@ from csj_ray.datasets.text import ITEM_SEPARATOR, WHOLE_NUMBER
 
 _PLURAL = r"(?i).*(labels|classes|tags|actions|categories|targets|ids)"  # a heading
 _BETWEEN = rf"[,;|{ITEM_SEPARATOR}]"
+# As Python, NumPy and PostgreSQL print lists, tuples, sets and arrays.
+_PRINTED_LIST = r"""\[[^\[\]]*\]|\{[^{}]*\}|\([\d,\s]*\)|[\[(]['"].*['"],?[\])]"""
+_ITEM = r"""\s*(?:'([^']*)'|"([^"]*)"|([^,]+))"""
 
 Meanings = dict[str, tuple[str, ...]]  # the labels in each distinct cell
 
@@ -48,14 +51,28 @@ def _meanings(table: Table, cells: pa.Array, several: bool | None) -> Meanings:
         return {text: _spelt([text.partition(",")[0]]) for text in texts}
     heading = table.headings.get("label", "")
     several = True if several is None and re.fullmatch(_PLURAL, heading) else several
-    return {text: _spelt(_parts(text, several, bool(heading))) for text in texts}
+    parts = {text: _parts(text, several, bool(heading)) for text in texts}
+    if _are_one_hot([_spelt_each(its) for text, its in parts.items() if text]):
+        table.lines.require(
+            pc.equal(cells, ""),
+            "seems to have a 0 or 1 for each class; give the names or numbers of those that apply",
+        )
+    return {text: _spelt(its) for text, its in parts.items()}
+
+
+def _are_one_hot(lists: list[list[str]]) -> bool:
+    lengths, values = set(map(len, lists)), set().union(*lists)
+    is_alike = len(lengths) == 1 and min(lengths) > 1 and values <= {"0", "1"}
+    return is_alike and any(each != ["0", "1"] for each in lists)
 
 
 def _parts(text: str, several: bool | None, has_heading: bool) -> list[str]:
     if ITEM_SEPARATOR in text or several is False:
         return text.split(ITEM_SEPARATOR)
-    if re.fullmatch(r"\[[^\[\]]*\]", text):  # a list, as pandas writes it
-        return [part.strip(" '\"") for part in text[1:-1].split(",")]
+    if re.fullmatch(_PRINTED_LIST, text):
+        if re.fullmatch(r"[\d.,\s]*", text[1:-1]):  # NumPy writes [1. 2.]
+            return [number.removesuffix(".") for number in re.findall(r"[\d.]+", text)]
+        return ["".join(item) for item in re.findall(_ITEM, text[1:-1])]
     if re.fullmatch(r"\d+([\s,;|]+\d+)+", text) and (several or has_heading or " " not in text):
         return re.findall(r"\d+", text)
     # A name may have a comma in it, but then with a space after it.
@@ -63,7 +80,11 @@ def _parts(text: str, several: bool | None, has_heading: bool) -> list[str]:
 
 
 def _spelt(parts: list[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, (spelling(part.strip()) for part in parts))))
+    return tuple(dict.fromkeys(filter(None, _spelt_each(parts))))
+
+
+def _spelt_each(parts: list[str]) -> list[str]:
+    return [spelling(part.strip()) for part in parts]
 
 
 def _refuse_doubtful_commas(

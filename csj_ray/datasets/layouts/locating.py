@@ -2,6 +2,9 @@
 
 import os
 import posixpath
+import re
+from collections import defaultdict
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -19,18 +22,20 @@ from csj_ray.datasets.names import (
     numbered,
     split_named,
 )
+from csj_ray.datasets.text import Lines
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
 
 
 def locate(
-    file: Location, listing: Listing, listed: pa.Array, names: SplitNames
+    lines: Lines, listing: Listing, listed: pa.Array, names: SplitNames
 ) -> tuple[Integers, bool]:
     """Each path's row in the listing, or -1, and whether they lie in another split's folder.
 
     A listed path is the end of its file's. If one folder has all that are found, they start there.
     """
     # Paths are compared in full, so that a list's may start above the root, or be absolute.
+    file = lines.file
     root, split = _full(listing.root), split_named(file.name, names)
     offered, listed = (
         joined(root, listing.paths),
@@ -54,16 +59,38 @@ def locate(
     if not starts:
         return _each_alone(listing, listed, ends), False
     own = [start for start in starts if split and named[start] == split]
-    start, *others = (
-        own or [each for each in starts if each in (root, _full(file.parent))] or starts
-    )
+    plain = own or [each for each in starts if each in (root, _full(file.parent))]
+    start, *others = plain or starts
     if others:
         raise UserError(
             f"The paths in {file} could start from {start} or from {others[0]}; choose one of "
             "them as the root."
         )
+    if not plain:
+        _refuse_rows_of_other_folders(lines, listed, ends, start, names)
     there = ends.filter(pc.equal(ends["start"], start))
     return _each_alone(listing, listed, there), named[start] not in (None, split)
+
+
+def _refuse_rows_of_other_folders(
+    lines: Lines, listed: pa.Array, ends: pa.Table, start: str, names: SplitNames
+) -> None:
+    """Folders may reuse names, and a row's split, class or other cell then says which is meant."""
+    spelt = cache(lambda name: split_named(name, names) or name.strip(' "').lower())
+    ours, rivals = set(start.split("/")), defaultdict[str, list[str]](list)
+    for rival in ends.filter(pc.not_equal(ends["start"], start)).to_pylist():
+        rivals[rival["loose"]].append(rival["start"])
+    loose = loosely(listed) if rivals else listed[:0]
+    for row in np.flatnonzero(pc.is_in(loose, pa.array(list(rivals), loose.type))).tolist():
+        text = lines.text[row].as_py()
+        cells = set(map(spelt, (*re.split(r"[,;|\t]", text), *text.split())))
+        for other in rivals[loose[row].as_py()]:
+            if cells.intersection(map(spelt, set(other.split("/")) - ours)):
+                lines.starting_at(row).require(
+                    [False],
+                    f"could be {start}{listed[row]} or {other}{listed[row]}; give each video's "
+                    "path with its folder",
+                )
 
 
 def second_names(listing: Listing) -> NDArray[np.bool_]:

@@ -9,10 +9,12 @@ import pyarrow.compute as pc
 
 from csj_ray.config.data import FOLDER_LABEL, NO_COLUMN, SplitNames
 from csj_ray.datasets.layouts.columns import Headings, Table, read_table
+from csj_ray.datasets.layouts.counts import are_counts_of
 from csj_ray.datasets.layouts.headerless import read_headerless
 from csj_ray.datasets.layouts.labelled_rows import Rows, manifest_of
 from csj_ray.datasets.layouts.locating import locate
 from csj_ray.datasets.layouts.manifest import DatasetFiles, Manifest
+from csj_ray.datasets.layouts.times import numbers_in
 from csj_ray.datasets.listing import Listing
 from csj_ray.datasets.names import (
     file_names,
@@ -51,7 +53,7 @@ def read_list(file: Location, source: DatasetFiles, usual: Headings | None = Non
     table = read_headerless(table, data, is_video) if isinstance(table, Lines) else table
     listed = as_paths(table.cells["path"])
     table.lines.require(pc.not_equal(listed, ""), "has no path; give it one")
-    files, is_borrowed = locate(file, listing, listed, data.names)
+    files, is_borrowed = locate(table.lines, listing, listed, data.names)
     rows = Rows(table, listed, files, source_videos(listed), is_borrowed)
     if not table.headings and _counts_frames(rows, listing):
         cells = {role: column for role, column in table.cells.items() if role != "label"}
@@ -72,9 +74,8 @@ def _counts_frames(rows: Rows, listing: Listing) -> bool:
     """Whether what looks like a label is the length of a folder of frames, as in DPC's lists."""
     if not listing.frames or (cells := rows.table.cells.get("label")) is None:
         return False
-    pairs = zip(_paths(rows, listing).to_pylist(), cells.to_pylist(), strict=True)
-    fits = [cell == str(listing.frames[path]) for path, cell in pairs if path in listing.frames]
-    return 2 * sum(fits) > len(fits)
+    lengths = np.array([listing.frames.get(path, 0) for path in _paths(rows, listing).to_pylist()])
+    return are_counts_of(numbers_in(cells)[lengths > 0], lengths[lengths > 0])
 
 
 def _has_split(rows: Rows, names: SplitNames) -> bool:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from csj_ray.config.data import DataConfig
-from csj_ray.datasets.layouts.columns import GROUP_HEADING, SPLIT_HEADING
+from csj_ray.datasets.layouts.headings import GROUP_HEADING, SPLIT_HEADING
 from csj_ray.datasets.layouts.list_search import LIST_SUFFIX, nearest, unread_files
 from csj_ray.datasets.layouts.manifest import Manifest
 from csj_ray.datasets.listing import TEXT_SUFFIX, VIDEO_SUFFIX, Listing, list_folder
