@@ -63,6 +63,12 @@ def check_ends(files: pa.Table, entries: pa.Table, most: float) -> NDArray[np.bo
             f"raise data.max_overrun from {most} s to cut such spans short, or set "
             "data.columns.start=none if the files are already cut."
         )
+    is_tiny = (end > start) & ~in_frames & ((end - start) * fps < 0.5)
+    if 2 * is_tiny.sum() > (end > start).sum():
+        raise UserError(
+            f"{entries['where'][int(is_tiny.argmax())]}: the span is shorter than a frame, as most "
+            "are; give the times in seconds (spreadsheets keep them in days), or as HH:MM:SS.ss."
+        )
     return np.asarray(~((start >= length) | (start >= end)))
 
 

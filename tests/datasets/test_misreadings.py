@@ -179,3 +179,35 @@ def test_times_inside_other_times_must_be_chosen(site):
         site.open()
     columns = ColumnsConfig(start="events_start", end="events_end")
     assert site.read(columns=columns, test_share=0) == {"train": {"1.mp4#t=0.5,2": "open"}}
+
+
+def test_times_in_days_are_refused(site):
+    site.recordings("a.mp4")
+    site.write("train.csv", "video,start,end\na.mp4,1.15741E-05,3.47222E-05")
+    with pytest.raises(UserError, match=r"line 2: .*shorter than a frame"):
+        site.open()
+
+
+def test_lists_of_ids_give_the_splits_to_a_table_in_json(site):
+    site.recordings("a.mp4", "b.mp4")
+    site.write("annotations.json", json.dumps({"a": [OPEN], "b": [OPEN]}))
+    site.write("train.txt", "a.mp4")
+    site.write("test.txt", "b.mp4")
+    assert site.read() == {"train": {"a.mp4#t=0.5,2": "open"}, "test": {"b.mp4#t=0.5,2": "open"}}
+    site.write("train.txt", "a.mp4 x")
+    site.write("test.txt", "b.mp4 x")
+    assert site.open().account["unread_examples"] == ["annotations.json"]
+
+
+def test_lists_of_ids_give_the_splits_to_a_table_of_times(site):
+    site.recordings("a.mp4", "b.mp4")
+    site.write("events.csv", "video,start,end,label\na,1,2,x\nb,1,2,x")
+    site.write("train.txt", "a")
+    site.write("test.txt", "b")
+    assert site.read() == {"train": {"a.mp4#t=1,2": "x"}, "test": {"b.mp4#t=1,2": "x"}}
+
+
+def test_an_object_of_videos_for_each_split(site):
+    site.videos("a.mp4", "b.mp4")
+    site.write("labels.json", '{"train": {"a.mp4": "x"}, "test": {"b.mp4": "x"}}')
+    assert site.read() == {"train": {"a.mp4": "x"}, "test": {"b.mp4": "x"}}

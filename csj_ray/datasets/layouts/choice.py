@@ -14,6 +14,7 @@ from csj_ray.datasets.layouts.json_tables import JSON_SUFFIX
 from csj_ray.datasets.layouts.list_search import (
     LIST_SUFFIX,
     has_ids,
+    is_bare_split,
     nearest,
     texts_in,
     texts_nearby,
@@ -162,6 +163,7 @@ def _outdoes(file: Location, other: Location, layout: str) -> bool:
         is_first = other.parent != file.parent and other.is_inside(file.parent)
     else:
         is_first = layout == "list" and _is_json(other) and not _is_json(file)
+        is_first = is_first and bool(names.split_named(other.name) or not is_bare_split(file))
     return is_first and names.split_named(other.name) in (None, names.split_named(file.name))
 
 
@@ -201,7 +203,11 @@ def _lists_among(
             unknown.append(file)
     if "list" in choices and found.keys() <= {"list"}:
         of_ids = _lists_of_ids(unknown, found.get("list", []), listing)
-        if lists := [*found.get("list", []), *of_ids] or _tables_of_times(files, listing):
+        lists = [*found.get("list", []), *of_ids]
+        if all(map(is_bare_split, lists)):
+            others = [file for file in files if not (lists and names.split_named(file.name))]
+            lists += _tables_of_times(others, listing)
+        if lists:
             found["list"], unknown = lists, [file for file in unknown if file not in lists]
     # A split's list that is empty or damaged must be refused by its reader, not passed over.
     families = {_family(file): name for name, lists in found.items() for file in lists}

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from csj_ray.datasets.layouts.headings import LABEL_HEADING
 from csj_ray.datasets.layouts.times import has_times, side_and_unit
-from csj_ray.datasets.names import FOLD_WORD, split_named, words
+from csj_ray.datasets.names import FOLD_WORD, SPLIT_WORD, split_named, words
 from csj_ray.datasets.text import ITEM_SEPARATOR, Column, Lines, heading_key, read_text
 from csj_ray.errors import UserError
 from csj_ray.storage import Location
@@ -78,12 +78,20 @@ def _records(file: Location, whole: Any) -> Iterator[Any]:
         yield from whole if isinstance(whole, list) else [whole]
     elif len(wrapped := [key for key in _WRAPPERS if isinstance(whole.get(key), list | dict)]) == 1:
         yield from _unwrapped(file, whole, wrapped[0])
-    elif all(isinstance(each, list) and split_named(key) for key, each in whole.items()):
-        for split, records in whole.items():
+    elif all(_is_split(key, each) for key, each in whole.items()):
+        for split, inside in whole.items():
+            records = _records(file, inside)
             yield from ({"split": split} | _as_object(record) for record in records)
     else:
         for key, value in whole.items():
             yield {_KEY: key} | (value if isinstance(value, dict) else {"label": value})
+
+
+def _is_split(key: str, value: Any) -> bool:
+    """A video's own record may lie under a key such as `train_01`."""
+    if isinstance(value, dict):
+        return bool(re.fullmatch(SPLIT_WORD, key.lower()))
+    return isinstance(value, list) and bool(split_named(key))
 
 
 def _unwrapped(file: Location, whole: dict[str, Any], wrapper: str) -> Iterator[Any]:

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from csj_ray.datasets.layouts.json_tables import JSON_SUFFIX
-from csj_ray.datasets.listing import TEXT_SUFFIX, Listing, list_folder
-from csj_ray.datasets.names import file_names, loosely, stems
+from csj_ray.datasets.listing import TEXT_SUFFIX, VIDEO_SUFFIX, Listing, list_folder
+from csj_ray.datasets.names import file_names, loosely, split_named, stems
 from csj_ray.datasets.text import head
 from csj_ray.storage import Location
 
@@ -50,6 +50,15 @@ def has_ids(file: Location, listing: Listing) -> bool:
     return bool(known) and (2 if "}" not in text else 50) * sum(
         bool(its & known) for its in cells
     ) >= len(cells)
+
+
+def is_bare_split(file: Location) -> bool:
+    """Whether it is a split's list that only names videos, so that a table must say the rest."""
+    if not (split_named(file.name) and re.search(TEXT_SUFFIX + "$", file.name)):
+        return False
+    *rows, last = head(file).decode("utf-8-sig", "replace").split("\n")
+    bare = rf'\s*([^\s,;|]*|[^,;|\t]*{VIDEO_SUFFIX}"?|#.*)\s*'
+    return all(re.fullmatch(bare, row) for row in rows or [last])
 
 
 def _possible_lists(listing: Listing) -> list[Location]:
