@@ -19,6 +19,7 @@ OPEN, SHUT = {"segment": [0.5, 2], "label": "open"}, {"segment": [3, 4], "label"
         ("1,x,1,train", "2,x,1,test"),  # a subject's number is by chance a video's
         ("1,x,,train", "2,x,1,test"),  # an original has no source
         ("1,x,,train", "2,x,1.MP4,test"),
+        ("1,x,20260108123.0,train", "2,x,20260108123,test"),  # a long id, once as a float
     ],
 )
 def test_a_video_that_is_named_as_a_group_is_in_it(site, rows):

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from csj_ray.datasets.layouts.columns import Table
 from csj_ray.datasets.names import positions
-from csj_ray.datasets.text import ITEM_SEPARATOR, WHOLE_NUMBER
+from csj_ray.datasets.text import ITEM_SEPARATOR
 
 _PLURAL = r"(?i).*(labels|classes|tags|actions|categories|targets|ids)"  # a heading
 _BETWEEN = rf"[,;|{ITEM_SEPARATOR}]"
@@ -39,8 +39,8 @@ def read_labels(tables: Sequence[Table], several: bool | None) -> tuple[list[str
 
 def spelling(label: str) -> str:
     """One way to write it, and "" for none."""
-    if re.fullmatch(WHOLE_NUMBER, label):
-        return str(int(float(label)))
+    if number := re.fullmatch(r"(\d{1,30})(\.0+)?", label):  # an id may be a date and a time
+        return str(int(number[1]))
     absent = re.fullmatch(r"-1(\.0+)?|-|#?n/a|na|nan|null|\\n", label, re.IGNORECASE)
     return "" if absent else " ".join(unicodedata.normalize("NFC", label).split())
 
