@@ -172,5 +172,14 @@ def test_what_the_user_chose_is_kept_and_too_little_is_refused(sizing):
 
 def test_the_noise_of_a_gain_counts_groups_and_not_videos():
     ours, theirs = {"a": np.repeat([1.0, 1, 1, 0], 5)}, {"a": np.zeros(20)}
-    assert judging.gain(ours, theirs, np.arange(20) // 5) == pytest.approx((75, 25))
-    assert judging.gain(ours, theirs, np.arange(20)) == pytest.approx((75, 9.934), abs=1e-3)
+    assert judging.gain(ours, theirs, np.arange(20) // 5)[:2] == pytest.approx((75, 25))
+    assert judging.gain(ours, theirs, np.arange(20))[:2] == pytest.approx((75, 9.934), 1e-4)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_lead_on_one_group_is_noise_and_on_three_is_not(size):
+    for videos in range(12, 60):
+        groups, theirs = np.arange(videos) // size, {"a": np.zeros(videos)}
+        one, three = ({"a": (groups < count).astype(float)} for count in (1, 3))
+        assert not judging.gain(one, theirs, groups).is_beyond_noise
+        assert judging.gain(three, theirs, groups).is_beyond_noise

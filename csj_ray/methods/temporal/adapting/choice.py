@@ -65,11 +65,11 @@ def run(job: Job, worker: Worker) -> Metrics:
     candidates = [each.on(rows) for each in candidates]
     first, groups = candidates[0], sets[1].table.sources[rows]
     gains = [judging.gain(each.hits, first.hits, groups) for each in candidates]
-    best = max(range(len(candidates)), key=lambda n: (gains[n][0] > gains[n][1], gains[n][0]))
-    winner = candidates[best] if gains[best][0] > gains[best][1] else first
+    best = max(range(len(candidates)), key=lambda n: (gains[n].is_beyond_noise, gains[n].mean))
+    winner = candidates[best] if gains[best].is_beyond_noise else first
     winner.weights.write(job.folder / ENCODER_FILE)
     return {
-        "verdict": _verdict(candidates[best], winner, first, *gains[best], bool(labelled)),
+        "verdict": _verdict(candidates[best], winner, first, gains[best], bool(labelled)),
         "candidates": [
             {
                 "name": each.name,
@@ -146,16 +146,16 @@ def _features(found: Extracted, labels: Mask, scale: judging.Floats) -> judging.
 
 
 def _verdict(
-    best: Candidate, winner: Candidate, first: Candidate, gain: float, error: float, labels: bool
+    best: Candidate, winner: Candidate, first: Candidate, gain: judging.Gain, labels: bool
 ) -> str:
     videos = f"{len(first.rows):,} validation video{'s' * (len(first.rows) > 1)}"
     basis = f"{videos}, {'with' if labels else 'without'} labels"
     if winner is not first:
         return (
-            f"Training helped: '{winner.name}' scores {gain:.1f} points above '{first.name}' on "
-            f"{basis}, with a standard error of {error:.1f}. It is the run's encoder."
+            f"Training helped: '{winner.name}' scores {gain.mean:.1f} points above '{first.name}' "
+            f"on {basis}, with a standard error of {gain.error:.1f}. It is the run's encoder."
         )
     lead = "no candidate scores above it"
     if best is not first:
-        lead = f"the lead of '{best.name}', {gain:.1f} points, is within the noise"
+        lead = f"the lead of '{best.name}', {gain.mean:.1f} points, is within the noise"
     return f"Training did not help, so '{first.name}' is the run's encoder: on {basis}, {lead}."

@@ -1,6 +1,7 @@
 """Scores a candidate's features on validation videos, with their labels or without."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -54,15 +55,27 @@ def directions_told(known: Floats, asked: Floats) -> NDArray[np.bool_]:
     return np.asarray(scores.argmax(1).reshape(2, -1) == np.arange(2)[:, None])
 
 
-def gain(ours: Hits, theirs: Hits, groups: NDArray[np.int64]) -> tuple[float, float]:
-    """In points, the mean difference of the scores, and its standard error over groups."""
+class Gain(NamedTuple):
+    """In points."""
+
+    mean: float
+    error: float  # its standard error over groups
+    of_best_group: float  # the most of it that comes from one group
+
+    @property
+    def is_beyond_noise(self) -> bool:
+        """A lead on one video equals its standard error, and rounding must not decide."""
+        return self.mean > max(self.error, self.of_best_group) + 1e-6
+
+
+def gain(ours: Hits, theirs: Hits, groups: NDArray[np.int64]) -> Gain:
     differences = 100 * np.mean([ours[title] - theirs[title] for title in ours], axis=0)
-    mean = float(differences.mean())
-    strays = np.bincount(np.unique(groups, return_inverse=True)[1], differences - mean)
-    if len(strays) < 2:
-        return mean, np.inf
+    mean, numbers = float(differences.mean()), np.unique(groups, return_inverse=True)[1]
+    of_best_group = float(np.bincount(numbers, differences).max() / len(differences))
+    if len(strays := np.bincount(numbers, differences - mean)) < 2:
+        return Gain(mean, np.inf, of_best_group)
     variance = np.square(strays).sum() * len(strays) / (len(strays) - 1)
-    return mean, float(np.sqrt(variance) / len(differences))
+    return Gain(mean, float(np.sqrt(variance) / len(differences)), of_best_group)
 
 
 def _ridge(known: Floats, labels: NDArray[np.bool_], asked: Floats) -> NDArray[np.float64]:
