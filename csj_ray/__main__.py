@@ -1,3 +1,3 @@
-from csj_ray.cli.main import main
+from csj_ray.cli.main import program
 
-raise SystemExit(main())
+raise SystemExit(program())

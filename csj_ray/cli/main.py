@@ -10,6 +10,7 @@ from importlib import import_module
 
 from csj_ray.errors import UserError
 from csj_ray.features import declared
+from csj_ray.runtime.leaving import run_as_program
 
 COMMANDS = {
     "run": "run a recipe",
@@ -29,6 +30,11 @@ COMMANDS = {
     "search": "find the videos or moments nearest to a query",
     "predict": "label or segment videos",
 }
+
+
+def program() -> int:
+    """`main`, for a process that does nothing else."""
+    return run_as_program(main)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

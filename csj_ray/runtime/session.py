@@ -15,6 +15,7 @@ from csj_ray.config.schema import RunConfig
 from csj_ray.errors import UserError
 from csj_ray.nodes.resources import usable_cores
 from csj_ray.parallel import Mapper, map_on_cores, sharing_after
+from csj_ray.runtime.leaving import leave_cluster
 
 if TYPE_CHECKING:
     from csj_ray.runtime.autoscaling import Autoscaler
@@ -109,7 +110,10 @@ class Session:
         if self._started:
             import ray
 
-            ray.shutdown()
+            if self.runtime == "cluster":
+                leave_cluster(ray.shutdown)
+            else:  # it also ends the processes that we started
+                ray.shutdown()
 
     def map[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item]
