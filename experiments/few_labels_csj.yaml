@@ -1,14 +1,10 @@
 # csj run experiments/few_labels_csj.yaml data.root=UCF101
 description: As few_labels.yaml, where the inflated ResNet-18 learns by CSJ with our two tasks
+defaults: [parts/plus, _self_]
 weights: hf:timm/resnet18.tv_in1k
 labels_per_class: 5
 clip: {frames: 2, stride: 32, size: 96, short_side: 108}
-csj:
-  tasks: [lccd, cspc, clsc, ccmr, match, contrast]
-  adaptive_weights: false
-  jitter: {per_frame: false}
-  contrast: {puzzle_share: 0.125}
-  piece: [1, 16, 16]
+csj: {piece: [1, 16, 16]}
 train:
   {max_steps: 100, batch: 16, micro_batch: 16, optimizer: adamw, lr: 3.0e-4, weight_decay: 0.05,
    warmup_steps: 10}
